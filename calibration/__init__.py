@@ -1,0 +1,1 @@
+"""γ, metrics and reports, with no PyTorch."""

@@ -1,0 +1,124 @@
+"""gpnd-calibrate and gpnd-evaluate."""
+
+import json
+from pathlib import Path
+
+import click
+
+from runtime import Scorer
+from runtime.console import Command, Function, log, scorer_options
+from runtime.graphs import Device
+
+from .assessment import Assessment
+from .calibrate import calibrate, roll_back
+from .evaluate import evaluate, read_test_set
+from .methods import BestF1, FalseReject, LeastCost, Manual, Method, MissRate
+from .report import write_report
+
+_INPUT = click.Path(exists=True, path_type=Path)
+
+
+def _shared_options(function: Function) -> Function:
+    for option in (
+        click.option("--format", type=click.Choice(["table", "json"]), default="table"),
+        click.option(
+            "--report", type=click.Path(dir_okay=False, path_type=Path), help="HTML file."
+        ),
+        click.option("--defective", type=_INPUT, help="A folder of defective parts, or a table."),
+        click.option("--good", type=_INPUT, help="A folder of good parts, or a table."),
+    ):
+        function = option(function)
+    return scorer_options(function)
+
+
+def _show(assessment: Assessment, format: str, report: Path | None) -> None:
+    for finding in assessment.findings:
+        log.warning("%s", finding)
+    click.echo(json.dumps(assessment.as_dict()) if format == "json" else assessment.as_table())
+    if report:
+        write_report(assessment, report)
+        log.info("wrote %s", report)
+
+
+def _method(best_f1: bool, **options: float | None) -> Method:
+    given = {name: value for name, value in options.items() if value is not None}
+    names = given.keys()
+    if best_f1 and not names:
+        return BestF1()
+    if not best_f1 and names <= {"false_reject", "confidence"}:
+        return FalseReject(rate=options["false_reject"], confidence=options["confidence"])
+    if not best_f1 and names <= {"miss_rate", "confidence"}:
+        return MissRate(rate=given["miss_rate"], confidence=options["confidence"])
+    if not best_f1 and names <= {"miss_cost", "reject_cost", "defect_rate"}:
+        return LeastCost(**given)
+    if not best_f1 and names == {"gamma"}:
+        return Manual(**given)
+    raise click.UsageError("these options set gamma in different ways: choose one way")
+
+
+@click.command(cls=Command)
+@_shared_options
+@click.option("--false-reject", type=float, help="Default: 0.01, or the best that is supported.")
+@click.option("--confidence", type=float, help="Keep the rate with this probability.")
+@click.option("--best-f1", is_flag=True, help="Choose gamma by the paper's best F1.")
+@click.option("--miss-rate", type=float, help="Choose gamma to miss at most this share.")
+@click.option("--miss-cost", type=float, help="Choose gamma by least cost: the price of a miss,")
+@click.option("--reject-cost", type=float, help="the price of a false reject,")
+@click.option("--defect-rate", type=float, help="and the share of defective parts on the line.")
+@click.option("--gamma", type=float, help="Set gamma by hand.")
+@click.option("--rollback", is_flag=True, help="Return to the gamma before the current one.")
+@click.option("--dry-run", is_flag=True, help="Leave the model as it is.")
+def calibrate_command(
+    model: Path,
+    device: Device,
+    threads: int | None,
+    good: Path | None,
+    defective: Path | None,
+    report: Path | None,
+    format: str,
+    best_f1: bool,
+    rollback: bool,
+    dry_run: bool,
+    **options: float | None,
+) -> None:
+    """Set gamma on this site's good parts. Defective ones only check it, unless you ask."""
+    method = _method(best_f1, **options)
+    if rollback and (good or defective or report or method != FalseReject()):
+        raise click.UsageError("--rollback takes no images and no method")
+    if not (good or rollback or isinstance(method, Manual)):
+        raise click.UsageError("give --good, --gamma or --rollback")
+    scorer = Scorer(model, device, threads=threads)
+    if rollback:
+        earlier = roll_back(scorer, dry_run=dry_run)
+        table = f"gamma {earlier.gamma:.4f} ({earlier.method}, {earlier.date:%Y-%m-%d})"
+        click.echo(earlier.model_dump_json(exclude={"reference"}) if format == "json" else table)
+    else:
+        _show(calibrate(scorer, good, defective, method=method, dry_run=dry_run), format, report)
+    log.info("dry run: the model is unchanged" if dry_run else f"gamma is stored in {model}")
+
+
+@click.command(cls=Command)
+@_shared_options
+@click.option("--masks", type=_INPUT, help="A folder with a mask for each defective image.")
+@click.argument("folder", required=False, type=_INPUT)
+def evaluate_command(
+    model: Path,
+    device: Device,
+    threads: int | None,
+    good: Path | None,
+    defective: Path | None,
+    report: Path | None,
+    format: str,
+    masks: Path | None,
+    folder: Path | None,
+) -> None:
+    """Measure the current gamma on --good and --defective, or on an MVTec-style FOLDER."""
+    scorer = Scorer(model, device, threads=threads)
+    if folder and not (good or defective):
+        test = read_test_set(folder)
+        assessment = evaluate(scorer, test.good, test.defective, masks or test.masks)
+    elif good and not folder:
+        assessment = evaluate(scorer, good, defective, masks)
+    else:
+        raise click.UsageError("give either --good and --defective, or a FOLDER")
+    _show(assessment, format, report)

@@ -1,0 +1,7 @@
+"""The errors of calibration."""
+
+from runtime.errors import GpndError
+
+
+class CalibrationError(GpndError):
+    """Nothing was changed."""

@@ -1,0 +1,156 @@
+"""The ways to choose γ."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from runtime.arrays import Floats
+from runtime.records import Record, validating
+
+from .conformal import DEFAULT_RATE, FEWEST_GOOD, Rate, count_needed, rank_for, supported_rate
+from .errors import CalibrationError
+from .metrics import Sweep
+
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Choice:
+    gamma: float
+    false_reject: float | None = None  # promised
+    confidence: float | None = None
+    note: str | None = None
+
+
+class Method(Record):
+    name: ClassVar[str]
+    uses_defective: ClassVar[bool] = False  # whether defective frames steer γ
+
+    def __init__(self, **values: Any) -> None:
+        with validating(self.name, CalibrationError):
+            super().__init__(**values)
+
+    def choose(self, good: Floats, defective: Floats) -> Choice:
+        raise NotImplementedError
+
+    def check(self, good: int, defective: int) -> None:
+        """Raise if so many frames cannot support this method."""
+        if self.uses_defective and min(good, defective) < 2:
+            raise CalibrationError(
+                f"the {self.name} method needs at least 2 good and 2 defective images "
+                f"(--defective), and has {good} and {defective}"
+            )
+
+    def rates(self, good: Floats, defective: Floats) -> tuple[Rate | None, Rate | None]:
+        """False rejects and misses; cross-validated where both sets chose γ."""
+        if self.uses_defective:
+            random = np.random.default_rng(0)
+            good, defective = random.permutation(good), random.permutation(defective)
+            good_fold, bad_fold = np.arange(len(good)) % _FOLDS, np.arange(len(defective)) % _FOLDS
+            others = ((good[good_fold != k], defective[bad_fold != k]) for k in range(_FOLDS))
+            gammas = np.array([self.choose(*fold).gamma for fold in others])
+            return error_rates(good - gammas[good_fold], defective - gammas[bad_fold], 0)
+        return error_rates(good, defective, self.choose(good, defective).gamma)
+
+
+def error_rates(good: Floats, defective: Floats, gamma: float) -> tuple[Rate | None, Rate | None]:
+    return (
+        Rate.of(int((good < gamma).sum()), len(good)) if len(good) else None,
+        Rate.of(int((defective >= gamma).sum()), len(defective)) if len(defective) else None,
+    )
+
+
+def _require(count: int, what: str, rate: float, confidence: float | None) -> None:
+    if rank_for(count, rate, confidence) < 1:
+        sure = f" with {100 * confidence:g}% confidence" if confidence else ""
+        raise CalibrationError(
+            f"a rate of {100 * rate:g}%{sure} needs {count_needed(rate, confidence)} {what} "
+            f"images, and there are {count} that count"
+        )
+
+
+class FalseReject(Method):
+    """At most `rate` of good parts are rejected: on average, or with probability `confidence`.
+
+    With no rate it aims at 1%, or at the best that the frames support.
+    """
+
+    name = "conformal"
+    rate: float | None = Field(default=None, gt=0, lt=1)
+    confidence: float | None = Field(default=None, gt=0, lt=1)
+
+    def check(self, good: int, defective: int) -> None:
+        if self.rate is not None:
+            _require(good, "good", self.rate, self.confidence)
+        elif good < FEWEST_GOOD:
+            raise CalibrationError(
+                f"calibration needs at least {FEWEST_GOOD} good images, and there are {good} that "
+                f"count; {count_needed(DEFAULT_RATE, self.confidence)} support a rate of 1%"
+            )
+
+    def choose(self, good: Floats, defective: Floats) -> Choice:
+        rate, note = self.rate or DEFAULT_RATE, None
+        if not (rank := rank_for(len(good), rate, self.confidence)):
+            rank, rate = 1, supported_rate(1, len(good), self.confidence)
+            note = (
+                f"{len(good)} good images support a false-reject rate of {rate:.1%} at best; "
+                f"1% needs {count_needed(DEFAULT_RATE, self.confidence)}"
+            )
+        return Choice(float(np.sort(good)[rank - 1]), rate, self.confidence, note)
+
+
+class MissRate(Method):
+    """At most `rate` of defects like the given ones are missed, by the same order statistics."""
+
+    name = "miss-rate"
+    uses_defective = True
+    rate: float = Field(gt=0, lt=1)
+    confidence: float | None = Field(default=None, gt=0, lt=1)
+
+    def check(self, good: int, defective: int) -> None:
+        super().check(good, defective)
+        _require(defective, "defective", self.rate, self.confidence)
+
+    def choose(self, good: Floats, defective: Floats) -> Choice:
+        rank = max(1, rank_for(len(defective), self.rate, self.confidence))  # a fold has fewer
+        gamma = np.nextafter(np.sort(defective)[-rank], np.inf)
+        return Choice(float(gamma), note=f"gamma is set for a miss rate of at most {self.rate:.1%}")
+
+
+class BestF1(Method):
+    """The paper's rule, by exact search."""
+
+    name = "best-f1"
+    uses_defective = True
+
+    def choose(self, good: Floats, defective: Floats) -> Choice:
+        sweep = Sweep.of(good, defective)
+        return Choice(float(sweep.gammas[sweep.f1.argmax()]))
+
+
+class LeastCost(Method):
+    """`defect_rate` is the share of defective parts on the line; by default, their share here."""
+
+    name = "least-cost"
+    uses_defective = True
+    miss_cost: float = Field(gt=0)
+    reject_cost: float = Field(gt=0)
+    defect_rate: float | None = Field(default=None, gt=0, lt=1)
+
+    def choose(self, good: Floats, defective: Floats) -> Choice:
+        sweep = Sweep.of(good, defective)
+        share = self.defect_rate or len(defective) / (len(good) + len(defective))
+        cost = share * self.miss_cost * sweep.miss_rate
+        cost += (1 - share) * self.reject_cost * sweep.false_reject_rate
+        note = f"the cost assumes that {share:.1%} of parts are defective (--defect-rate)"
+        return Choice(float(sweep.gammas[cost.argmin()]), note=note)
+
+
+class Manual(Method):
+    name = "manual"
+    gamma: float
+
+    def choose(self, good: Floats, defective: Floats) -> Choice:
+        return Choice(self.gamma)

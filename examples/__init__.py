@@ -1,0 +1,1 @@
+"""Runnable examples, and the synthetic parts that they and the tests use."""

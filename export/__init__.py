@@ -1,0 +1,1 @@
+"""A checkpoint in, a model folder out. `export.export.export` is the way in."""

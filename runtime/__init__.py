@@ -1,0 +1,18 @@
+"""Frames in, verdicts out: GPND on onnxruntime and NumPy, with no PyTorch."""
+
+from .errors import DeviceError, FrameError, GpndError, ModelError
+from .heatmap import Region
+from .result import Fault, Result, Terms
+from .scorer import Scorer
+
+__all__ = [
+    "DeviceError",
+    "Fault",
+    "FrameError",
+    "GpndError",
+    "ModelError",
+    "Region",
+    "Result",
+    "Scorer",
+    "Terms",
+]

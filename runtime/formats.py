@@ -1,0 +1,63 @@
+"""Outcomes as lines of text: a table for people, JSON lines or CSV for programs."""
+
+import csv
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, TextIO
+
+FORMATS = ("table", "jsonl", "csv")
+COLUMNS = (
+    "source",
+    "verdict",
+    "log_density",
+    "gamma",
+    "p_value",
+    "latency_ms",
+    "model_id",
+    "error",
+)
+
+
+def printable(text: str) -> str:
+    """Line breaks, terminal codes and undecodable bytes in a name, spelt out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _csv_cell(value: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _table_line(record: Mapping[str, Any]) -> str:
+    source = (
+        f"{record['source']}, frame {record['frame']}" if "frame" in record else record["source"]
+    )
+    if record["verdict"] == "error":
+        return printable(f"{'error':7} {'':12} {'':12}  {source}: {record['error']}")
+    columns = record.get("columns") if record["verdict"] == "reject" else None
+    numbers = f"{record['log_density']:12.2f} {record['gamma']:12.2f}"
+    why = f"  ({', '.join(columns)})" if columns else ""
+    return printable(f"{record['verdict']:7} {numbers}  {source}{why}")
+
+
+class LineWriter:
+    """Writes the header at once, and flushes each line, so that a reader never waits."""
+
+    def __init__(self, stream: TextIO, format: str, columns: Sequence[str] = COLUMNS) -> None:
+        self._stream, self._format, self._columns = stream, format, columns
+        self._csv = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+        if format == "csv":
+            stream.write(",".join(columns) + "\n")
+        elif format == "table":
+            stream.write(f"{'verdict':7} {'log_density':>12} {'gamma':>12}  source\n")
+
+    def write(self, record: Mapping[str, Any]) -> None:
+        if self._format == "csv":
+            self._csv.writerow(_csv_cell(record.get(column)) for column in self._columns)
+        else:
+            line = json.dumps(record) if self._format == "jsonl" else _table_line(record)
+            self._stream.write(line + "\n")
+        self._stream.flush()

@@ -1,0 +1,66 @@
+"""ONNX graphs on onnxruntime, on the provider that was asked for and no other."""
+
+import contextlib
+import ctypes
+import functools
+import io
+import sys
+from typing import Literal
+
+import onnxruntime as ort
+
+from .arrays import Floats
+from .errors import DeviceError
+
+Device = Literal["auto", "cpu", "cuda"]
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+
+# TF32 keeps ten bits of mantissa, enough to move a verdict near γ.
+_OPTIONS = {CPU: {}, CUDA: {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}}
+_FATAL_ONLY = 4  # failures reach the user once, as exceptions
+
+
+@functools.cache
+def prepare_cuda() -> str | None:
+    """Load NVIDIA's libraries, or say why not. The GPU wheel lists CUDA even without a driver."""
+    if CUDA not in ort.get_available_providers():
+        return "this onnxruntime build has no CUDA provider"
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return "no NVIDIA driver is installed"
+    with contextlib.redirect_stdout(io.StringIO()):  # it prints its warnings among our results
+        ort.preload_dlls()
+    return None
+
+
+class Graph:
+    """One graph. Several threads may call it at once."""
+
+    def __init__(self, content: bytes, provider: str, threads: int | None) -> None:
+        if provider == CUDA and (obstacle := prepare_cuda()):
+            raise DeviceError(f"CUDA cannot load: {obstacle}")
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = threads or 0
+        options.log_severity_level = _FATAL_ONLY
+        # Threads that spin after a run starve the next graph, and burn cores between frames.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = ort.InferenceSession(
+                content, options, [(provider, _OPTIONS[provider])], enable_fallback=False
+            )
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise DeviceError(f"{provider} cannot load the model: {error}") from error
+        if self._session.get_providers()[0] != provider:
+            raise DeviceError('CUDA cannot load: install its libraries with pip install ".[cuda]"')
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+
+    def run(self, *inputs: Floats) -> list[Floats]:
+        try:
+            return list(self._session.run(None, dict(zip(self._inputs, inputs, strict=True))))
+        except Exception as error:
+            raise DeviceError(f"onnxruntime failed: {error}") from error
+
+    def __call__(self, *inputs: Floats) -> Floats:
+        """The last output."""
+        return self.run(*inputs)[-1]

@@ -1,0 +1,104 @@
+"""Where the fault is: heat in the frame's coordinates, regions and overlays.
+
+Heat is 1 where a sample's log density equals γ, and higher where it is worse.
+"""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from .arrays import Array, Floats
+from .pixels import displayable
+from .preprocessing import Box, ImagePreprocessing
+
+_SHOWN_FROM, _FULL_AT = 0.8, 1.6  # the overlay's fixed scale
+_OPACITY = 0.6
+
+
+def cell_heat(heat: Floats, inspected: Array, grid: tuple[int, int]) -> Floats:
+    """The samples' heat in its place on the grid."""
+    cells = np.full(grid, heat.min(), dtype=np.float32)
+    cells.flat[inspected] = heat
+    return cells
+
+
+def pixel_heat(heat: float, residual: Floats) -> Floats:
+    """A whole frame has one heat. Its (C, H, W) residual spreads it, with that heat at the peak."""
+    energy = np.abs(cv2.blur(np.square(residual).sum(axis=0), (3, 3)))
+    share: Floats = np.sqrt(energy / max(energy.max(), 1e-12))
+    return np.float32(heat) - np.float32(max(heat, 1)) * (1 - share)
+
+
+@dataclass(frozen=True)
+class Region:
+    """Connected cells beyond γ, in the frame's own pixels."""
+
+    box: Box
+    area_px: int
+    peak: tuple[int, int]  # x, y
+    peak_heat: float
+
+
+@dataclass(frozen=True)
+class HeatGrid:
+    """Heat by cell. It is small, and is enlarged to the frame only on request."""
+
+    cells: Floats  # (h, w) float32, over the region of interest
+    size: tuple[int, int]  # the frame's width and height
+    preprocessing: ImagePreprocessing
+    scale: float  # nats to one unit of heat
+
+    def raised(self, nats: float) -> "HeatGrid":
+        """As it would be with γ higher by `nats`."""
+        return replace(self, cells=self.cells + np.float32(nats / self.scale))
+
+    def enlarged(self, size: tuple[int, int] | None = None) -> Floats:
+        """(H, W) float32. What is not inspected takes the lowest value."""
+        width, height = size or self.size
+        x, y, w, h = self.preprocessing.roi_box(width, height)
+        heat, low = cv2.resize(self.cells, (w, h)), float(self.cells.min())
+        if (ignored := self.preprocessing.ignored) is not None:
+            mask = cv2.resize(ignored.view(np.uint8), (w, h), interpolation=cv2.INTER_NEAREST_EXACT)
+            heat[mask > 0] = low
+        if (w, h) == (width, height):
+            return heat
+        return np.pad(heat, ((y, height - y - h), (x, width - x - w)), constant_values=low)
+
+    def regions(self) -> tuple[Region, ...]:
+        """Worst first. The hottest cell always counts: a reject's worst sample is beyond γ."""
+        beyond = self.cells >= min(1.0, self.cells.max())
+        count, labels, stats, _ = cv2.connectedComponentsWithStats(beyond.view(np.uint8))
+        regions = (self._region(labels == label, stats[label]) for label in range(1, count))
+        return tuple(sorted(regions, key=lambda region: -region.peak_heat))
+
+    def _region(self, member: Array, stats: Array) -> Region:
+        x, y, w, h = self.preprocessing.roi_box(*self.size)
+        origin, cell = np.array([x, y]), np.array([w, h]) / self.cells.shape[::-1]
+        start = np.floor(origin + stats[:2] * cell).astype(int)
+        stop = np.ceil(origin + (stats[:2] + stats[2:4]) * cell - 1e-6).astype(int)
+        row, column = divmod(int(np.where(member, self.cells, -np.inf).argmax()), member.shape[1])
+        peak = origin + (np.array([column, row]) + 0.5) * cell
+        return Region(
+            box=(int(start[0]), int(start[1]), int(stop[0] - start[0]), int(stop[1] - start[1])),
+            area_px=max(1, round(float(stats[4] * cell.prod()))),
+            peak=(int(peak[0]), int(peak[1])),
+            peak_heat=float(self.cells[row, column]),
+        )
+
+    def overlay(self, frame: Array, regions: tuple[Region, ...], max_side: int | None) -> Array:
+        """8-bit BGR: clear below γ's neighbourhood, yellow at γ, red far beyond it."""
+        picture = displayable(frame, self.preprocessing.white_level)
+        zoom = min(1.0, (max_side or max(self.size)) / max(self.size))
+        size = (max(1, round(self.size[0] * zoom)), max(1, round(self.size[1] * zoom)))
+        picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+        heat = self.enlarged(size)
+        shown = heat > _SHOWN_FROM
+        alpha = _OPACITY * np.minimum((heat[shown, None] - _SHOWN_FROM) / (1 - _SHOWN_FROM), 1)
+        green = 230 * np.clip((_FULL_AT - heat[shown]) / (_FULL_AT - 1), 0, 1)
+        colour = np.stack([np.zeros_like(green), green, np.full_like(green, 255)], axis=-1)
+        picture[shown] = (1 - alpha) * picture[shown] + alpha * colour
+        for region in regions:
+            box = [round(value * zoom) for value in region.box]
+            cv2.rectangle(picture, box, (0, 0, 255), max(1, max(size) // 400))
+        return picture

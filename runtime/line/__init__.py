@@ -1,0 +1,1 @@
+"""Running on a line: sources, a loop and outputs."""

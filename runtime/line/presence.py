@@ -1,0 +1,56 @@
+"""The presence gate: of all the frames that show a part, the one where it is best centred."""
+
+import math
+
+import cv2
+import numpy as np
+
+from ..arrays import Array, Floats
+from ..pixels import displayable
+from .shots import Shot
+
+_SIDE = 96
+_CONTRAST = 20  # grey levels between a part and the belt
+_SMALLEST_PART = 0.01  # of the frame
+_TURN = 0.06  # of the frame: a smaller change of direction is jitter
+
+
+class PresenceGate:
+    """Compares frames with one of the empty conveyor. Parts may move in any direction."""
+
+    def __init__(self, empty: Array) -> None:
+        self._empty = _small(empty)
+        self._best: Shot | None = None
+        self._extreme = math.inf  # the nearest yet while approaching; the farthest while leaving
+
+    def offset(self, image: Array) -> float:
+        """From the frame's centre to the nearest part's, in frames; infinite with no part."""
+        change = _small(image) - self._empty
+        rim = np.concatenate([change[0], change[-1], change[:, 0], change[:, -1]])
+        light = np.clip(np.median(rim, axis=0), -_CONTRAST, _CONTRAST)  # which drifts
+        mask = (np.abs(change - light).max(axis=2) > _CONTRAST).view(np.uint8)
+        mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+        _, _, stats, centres = cv2.connectedComponentsWithStats(mask)
+        parts = centres[1:][stats[1:, cv2.CC_STAT_AREA] >= _SMALLEST_PART * mask.size]
+        return float(np.hypot(*((parts + 0.5) / _SIDE - 0.5).T).min(initial=math.inf))
+
+    def offer(self, shot: Shot) -> Shot | None:
+        """A part's best frame, once the part has begun to leave."""
+        assert shot.image is not None
+        offset = self.offset(shot.image)
+        if offset < self._extreme - (0 if self._best else _TURN):
+            self._best, self._extreme = shot, offset
+        elif not self._best or offset > self._extreme + _TURN:
+            self._extreme = max(self._extreme, offset)
+            return self.flush()
+        return None
+
+    def flush(self) -> Shot | None:
+        """The best frame so far of a part that has had no verdict."""
+        best, self._best = self._best, None
+        return best
+
+
+def _small(image: Array) -> Floats:
+    small = cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    return displayable(small).astype(np.float32)

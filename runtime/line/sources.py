@@ -1,0 +1,58 @@
+"""Video files, and the choice of a source from what the user typed."""
+
+import os
+from pathlib import Path
+
+import cv2
+
+from .camera import Camera, CameraSettings
+from .hot_folder import HotFolder
+from .shots import LineError, Shot, Source
+
+
+class VideoFile(Source):
+    """Every frame, and then the end."""
+
+    live = False
+
+    def __init__(self, path: Path) -> None:
+        self.name, self._count = str(path), 0
+        self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+        if not self._capture.isOpened():
+            raise LineError(f"cannot open {path}: it is damaged, or is not a video")
+
+    def get(self, timeout_s: float) -> Shot | None:
+        ok, image = self._capture.read()
+        if ok:
+            self._count += 1
+            return Shot(self.name, self._count, image)
+        self.ended, stated = True, self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
+        if self._count and self._count >= 0.95 * stated - 2:  # some containers only estimate it
+            return None
+        error = f"the video breaks off after {self._count} of {stated:.0f} frames"
+        return Shot(self.name, self._count + 1, error=error)
+
+    def close(self) -> None:
+        self._capture.release()
+
+
+def open_source(
+    address: int | str, settings: CameraSettings | None = None, stall_s: float = 2
+) -> Source:
+    """A camera's index or device, a stream's URL, a video file, or a hot folder."""
+    # Both libraries would print URLs with their passwords.
+    os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    text = str(address)
+    if text.isdecimal():
+        return Camera(int(text), settings, stall_s)
+    if "://" in text or (path := Path(text)).is_char_device():
+        return Camera(text, settings, stall_s)
+    if settings and settings != CameraSettings():
+        raise LineError("camera settings apply to a camera, not to a file or a folder")
+    if path.is_dir():
+        return HotFolder(path, stall_s)
+    if not path.exists():
+        shown = text.rpartition("@")[2]  # it may be a URL that lacks its scheme
+        raise LineError(f"{shown} is not a camera index, a URL, a video file or a folder")
+    return VideoFile(path)

@@ -1,0 +1,36 @@
+"""A verdict as the line sees it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..formats import COLUMNS
+from ..result import Fault, Result
+from .shots import Shot
+
+LINE_COLUMNS = ("frame", "time", "sequence", *COLUMNS, "age_ms", "dropped")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    number: int  # counts verdicts from 1
+    shot: Shot
+    outcome: Result | Fault
+    decided: float  # on the monotonic clock
+    model: str | None
+    sequence: int | None  # of the trigger that asked for it
+    dropped: int  # frames of the source so far
+
+    def as_dict(self) -> dict[str, Any]:
+        age_ms = round(1e3 * (self.decided - self.shot.arrived), 3)
+        return {
+            "latency_ms": None,
+            **self.outcome.as_dict(),
+            "source": self.shot.source,
+            "number": self.number,
+            "frame": self.shot.number,
+            "time": self.shot.time.isoformat(timespec="milliseconds"),
+            "age_ms": age_ms,
+            "sequence": self.sequence,
+            "model": self.model,
+            "dropped": self.dropped,
+        }

@@ -1,0 +1,85 @@
+"""The graphs at work: from prepared frames to coordinates on the decoder's manifold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array, Floats
+from .graphs import Graph
+from .manifest import DECODER, DECODER_JVP, ENCODER, FEATURES, Design
+from .score import Coordinates, FittedDensity, tangent_geometry
+from .stopwatch import Stopwatch
+
+
+@dataclass(frozen=True)
+class Placement:
+    """B frames of P samples, of which each frame's K largest residuals are placed exactly."""
+
+    z: Floats  # (B, P, n)
+    residual: Floats  # (B, P, m)
+    residual_norm: Floats  # (B, P)
+    shortlist: Array  # (B, K) indices into P
+    exact: Coordinates  # (B, K)
+
+
+class Manifold:
+    def __init__(
+        self, design: Design, files: Mapping[str, bytes], provider: str, threads: int | None
+    ) -> None:
+        self.design = design
+        self.graphs = {name: Graph(files[name], provider, threads) for name in design.graph_names}
+
+    @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
+    def place(self, values: Array, watch: Stopwatch | None = None) -> Placement:
+        """`values` is B prepared frames, stacked."""
+        watch = watch or Stopwatch()
+        x = self.design.samples(values, self.graphs.get(FEATURES))  # (B, P, m)
+        watch.lap("features")
+        z = self.graphs[ENCODER](x.reshape(-1, x.shape[-1]))
+        residual = x - self.graphs[DECODER](z).reshape(x.shape)
+        z, norm = z.reshape(*x.shape[:2], -1), np.sqrt(np.vecdot(residual, residual))
+        watch.lap("autoencoder")
+        largest = np.argsort(norm, axis=1, kind="stable")[:, ::-1]  # NaN first
+        shortlist = largest[:, : self.design.scoring.shortlist]
+        chosen = np.arange(len(x))[:, None], shortlist
+        exact = self.coordinates(z[chosen], residual[chosen], watch)
+        return Placement(z, residual, norm, shortlist, exact)
+
+    def coordinates(
+        self, z: Floats, residual: Floats, watch: Stopwatch | None = None
+    ) -> Coordinates:
+        """Exact, through the Jacobian, for (B, K) samples."""
+        n, watch = z.shape[-1], watch or Stopwatch()
+        basis = np.tile(np.eye(n, dtype=np.float32), (z.size // n, 1, 1))
+        jacobian_t = self.graphs[DECODER_JVP](z.reshape(-1, n), basis)
+        watch.lap("jacobian")
+        singular_values, rho = tangent_geometry(jacobian_t, residual.reshape(len(basis), -1))
+        if not self.design.scoring.project:
+            rho = np.linalg.norm(residual.astype(np.float64), axis=-1)
+        watch.lap("svd")
+        return Coordinates(z, singular_values.reshape(z.shape), rho.reshape(z.shape[:2]))
+
+    @np.errstate(all="ignore")
+    def frame_terms(self, shortlist: Coordinates, density: FittedDensity) -> Floats:
+        """(B, 3). A frame's score is the mean over the worst samples of its shortlist."""
+        terms = density.terms(shortlist, self.design.scoring.weights)  # (B, K, 3)
+        order = np.argsort(np.nan_to_num(terms.sum(axis=-1), nan=-np.inf), axis=1, kind="stable")
+        worst = order[:, : self.design.scoring.worst, None]
+        mean: Floats = np.take_along_axis(terms, worst, axis=1).mean(axis=1)
+        return mean
+
+    @np.errstate(all="ignore")
+    def sample_scores(self, placed: Placement, density: FittedDensity) -> Floats:
+        """(B, P) log densities for the heat map.
+
+        Off the shortlist, samples borrow its mean S and its mean ρ/‖r‖.
+        """
+        exact, chosen = placed.exact, (np.arange(len(placed.z))[:, None], placed.shortlist)
+        share = exact.rho.sum(axis=1) / np.maximum(placed.residual_norm[chosen].sum(axis=1), 1e-30)
+        rho = placed.residual_norm * share[:, None]
+        singular_values = exact.singular_values.mean(axis=1, keepdims=True)
+        weights = self.design.scoring.weights
+        scores: Floats = density.terms(Coordinates(placed.z, singular_values, rho), weights).sum(-1)
+        scores[chosen] = density.terms(exact, weights).sum(axis=-1)
+        return scores

@@ -1,0 +1,193 @@
+"""The Scorer: one model, ready to judge frames."""
+
+import logging
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from .arrays import Floats
+from .errors import DeviceError, FrameError, GpndError
+from .frames import Frame, Prepared, source_of
+from .graphs import CPU, CUDA, Device, prepare_cuda
+from .heatmap import HeatGrid, cell_heat, pixel_heat
+from .manifest import Manifest
+from .manifold import Manifold
+from .prefetch import chunks, prefetch
+from .result import Fault, Result, Terms
+from .stopwatch import Stopwatch
+from .threshold import Calibration, Threshold
+
+log = logging.getLogger("gpnd")
+
+_Ready = tuple[Prepared, dict[str, float]]  # with the time that it took
+
+
+def default_model() -> Path:
+    return Path(os.environ.get("GPND_MODEL") or "model")
+
+
+class Scorer:
+    """Safe to share between threads, and to pickle: a copy opens the same folder again.
+
+    Loading checks every file's hash and the known answer. It uses no network and writes nothing.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        device: Device = "auto",
+        *,
+        threads: int | None = None,
+    ) -> None:
+        if device not in get_args(Device):
+            raise DeviceError(f"expected the device auto, cpu or cuda, got {device!r}")
+        if threads is not None and threads < 1:
+            raise DeviceError(f"expected at least 1 thread, got {threads}")
+        self.folder = Path(model or default_model()).absolute()
+        self.device, self.threads = device, threads
+        self.manifest = Manifest.read(self.folder)
+        self.design = self.manifest.design
+        self.threshold = self.reload_calibration()
+        files = {name: self.manifest.read_file(self.folder, name) for name in self.manifest.files}
+        try:
+            wanted = device == "cuda" or (device == "auto" and prepare_cuda() is None)
+            self._open(files, CUDA if wanted else CPU)
+        except DeviceError as error:
+            if device != "auto" or not wanted:
+                raise
+            log.warning("using the CPU: %s", error)
+            self._open(files, CPU)
+
+    def _open(self, files: dict[str, bytes], provider: str) -> None:
+        self.provider = provider
+        self._manifold = Manifold(self.design, files, provider, self.threads)
+        placed = self._manifold.place(self.design.known_sample())
+        answer = self._manifold.frame_terms(placed.exact, self.manifest.density)[0]
+        if not np.allclose(answer, self.manifest.known_answer, rtol=2e-3, atol=0.05):
+            raise DeviceError(
+                f"{provider} computes this model differently: the known answer is "
+                f"{self.manifest.known_answer}, but it gave {tuple(answer.tolist())}"
+            )
+
+    @property
+    def gamma(self) -> float:
+        return self.threshold.gamma
+
+    @property
+    def model_id(self) -> str:
+        return self.manifest.id
+
+    def reload_calibration(self) -> Threshold:
+        """Take up calibration.json as it is now. If that raises, γ stays as it was."""
+        self.threshold = Calibration.read(self.folder, self.model_id).current
+        return self.threshold
+
+    def frames(self, path: str | os.PathLike[str]) -> Iterator[Frame]:
+        """The images in a file or a folder, or the rows of a table."""
+        return self.design.preprocessing.frames(Path(path))
+
+    def prepare(self, frame: Frame, *, rgb: bool = False) -> Prepared:
+        """The frame as the networks take it. It can be scored in the frame's place."""
+        if isinstance(frame, Prepared):
+            if frame.values.shape != self.design.preprocessing.shape:
+                raise FrameError("the frame was prepared for another model")
+            return frame
+        return self.design.preprocessing.prepare(frame, rgb=rgb)
+
+    def score(self, frame: Frame, *, rgb: bool = False) -> Result:
+        """Judge a path, an encoded image, a grey or BGR array (RGB with `rgb`), or a row."""
+        return _raising(self._judge([self._ready(frame, rgb)])[0])
+
+    def score_batch(self, frames: Iterable[Frame], *, rgb: bool = False) -> list[Result]:
+        """As `score` for each frame; the first fault raises."""
+        return [_raising(outcome) for outcome in self.score_each(frames, rgb=rgb)]
+
+    def score_each(self, frames: Iterable[Frame], *, rgb: bool = False) -> Iterator[Result | Fault]:
+        """One outcome for each frame, in order, in bounded memory, and going on after faults."""
+        if isinstance(frames, str | bytes | os.PathLike):
+            raise FrameError("expected several frames; Scorer.frames(path) lists a folder's")
+        for batch in chunks(self._ready_each(frames, rgb), self.design.batch_size):
+            yield from self._judge(batch)
+
+    def fault(self, source: str, cause: GpndError | str) -> Fault:
+        return Fault(source, str(cause), self.gamma, self.model_id)
+
+    def _ready_each(self, frames: Iterable[Frame], rgb: bool) -> Iterator[_Ready | Fault]:
+        """Files are decoded ahead. Arrays are taken at once: the caller may reuse their buffer."""
+        for files, run in groupby(frames, lambda frame: isinstance(frame, str | os.PathLike)):
+            yield from (prefetch if files else map)(partial(self._ready, rgb=rgb), run)
+
+    def _ready(self, frame: Frame, rgb: bool) -> _Ready | Fault:
+        watch = Stopwatch()
+        try:
+            prepared = self.prepare(frame, rgb=rgb)
+        except FrameError as error:
+            return self.fault(source_of(frame), error)
+        except MemoryError:
+            return self.fault(source_of(frame), "there is not enough memory for this frame")
+        watch.lap("prepare")
+        return prepared, watch.stages_ms
+
+    def _judge(self, batch: Sequence[_Ready | Fault]) -> list[Result | Fault]:
+        ready = [entry for entry in batch if not isinstance(entry, Fault)]
+        outcomes = self._outcomes(ready)
+        return [entry if isinstance(entry, Fault) else next(outcomes) for entry in batch]
+
+    def _outcomes(self, ready: Sequence[_Ready]) -> Iterator[Result | Fault]:
+        watch, threshold = Stopwatch(), self.threshold
+        placed = self._manifold.place(np.stack([frame.values for frame, _ in ready]), watch)
+        frame_terms = self._manifold.frame_terms(placed.exact, self.manifest.density)
+        samples = self._manifold.sample_scores(placed, self.manifest.density)
+        heat = 1 + (threshold.gamma - samples) / self.manifest.heat_scale
+        watch.lap("density")
+        shares_ms = {stage: ms / len(ready) for stage, ms in watch.stages_ms.items()}
+        for index, (frame, stages_ms) in enumerate(ready):
+            terms = Terms(*frame_terms[index].tolist())
+            log_density = sum(terms)
+            try:
+                if not math.isfinite(log_density):
+                    raise FrameError("the score is not finite")
+                self.design.gates.check(frame, passes=log_density >= threshold.gamma)
+            except FrameError as error:
+                yield self.fault(frame.source, error)
+                continue
+            yield Result(
+                source=frame.source,
+                log_density=log_density,
+                gamma=threshold.gamma,
+                provisional=threshold.provisional,
+                p_value=threshold.reference.p_value(log_density),
+                terms=terms,
+                model_id=self.model_id,
+                stages_ms=stages_ms | shares_ms,
+                brightness=frame.brightness,
+                sharpness=frame.sharpness,
+                **self._explanation(frame, heat[index], placed.residual[index]),
+            )
+
+    def _explanation(self, frame: Prepared, heat: Floats, residual: Floats) -> dict[str, Any]:
+        """Where the fault is: the columns of a row, or the heat of an image."""
+        design, preprocessing = self.design, self.design.preprocessing
+        if preprocessing.input == "row":
+            return {"columns": preprocessing.contributions(residual[0])}
+        if design.tiling:
+            cells = cell_heat(heat, design.inspected, design.tiling.grid(preprocessing.shape))
+        else:
+            cells = pixel_heat(heat[0], residual.reshape(-1, *preprocessing.shape[:2]))
+        size = frame.size or (preprocessing.width, preprocessing.height)
+        return {"grid": HeatGrid(cells, size, preprocessing, self.manifest.heat_scale)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Scorer, threads=self.threads), (self.folder, self.device)
+
+
+def _raising(outcome: Result | Fault) -> Result:
+    if isinstance(outcome, Fault):
+        raise FrameError(f"{outcome.source}: {outcome.error}")
+    return outcome

@@ -1,0 +1,94 @@
+"""Small models, trained once. The patch kind uses the real backbone, from timm's hub."""
+
+import shutil
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from playwright.sync_api import sync_playwright
+
+from calibration.calibrate import calibrate
+from calibration.methods import Manual
+from examples import parts
+from runtime import Scorer
+from runtime.line.models import Models
+
+from .rig import Stream
+from .support import build, table_lines
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parts")
+    parts.save_data_set(folder, train=60, site=30, test=3)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def patch_model(data, tmp_path_factory):
+    return build(
+        data / "train/good", tmp_path_factory.mktemp("patch"), size=256, views=96, steps=600
+    )
+
+
+@pytest.fixture(scope="session")
+def image_model(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("image")
+    return build(data / "train/good", folder, kind="image", width=8, steps=150, batch=16)
+
+
+@pytest.fixture(scope="session")
+def vector_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("vector")
+    (folder / "good.csv").write_text("\n".join(table_lines(600)))
+    return build(folder / "good.csv", folder, kind="vector", steps=400, ignore_columns=["label"])
+
+
+@pytest.fixture(scope="session")
+def scorer(patch_model):
+    return Scorer(patch_model, "cpu")
+
+
+@pytest.fixture
+def model_copy(patch_model, tmp_path):
+    return shutil.copytree(patch_model, tmp_path / "model")
+
+
+@pytest.fixture(scope="session")
+def good(scorer):
+    """The most ordinary of a few good frames."""
+    frames = [parts.draw_part(np.random.default_rng(seed))[0] for seed in range(100, 105)]
+    return max(frames, key=lambda frame: scorer.score(frame).log_density)
+
+
+@pytest.fixture(scope="session")
+def bad():
+    return parts.draw_part(np.random.default_rng(7), "stain")[0]
+
+
+@pytest.fixture
+def page():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser.new_page()
+        browser.close()
+
+
+@pytest.fixture
+def stream(good):
+    with closing(Stream(good)) as stream:
+        yield stream
+
+
+@pytest.fixture
+def models(model_copy, scorer, good, bad):
+    """With γ midway between the two frames, so that a stream's JPEG cannot tip a verdict."""
+    middle = (scorer.score(good).log_density + scorer.score(bad).log_density) / 2
+    calibrate(Scorer(model_copy), method=Manual(gamma=middle))
+    return Models({"flange": model_copy})

@@ -1,0 +1,82 @@
+"""Stand-ins for a line's hardware: a real MJPEG server on loopback, and a station on a thread."""
+
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import cv2
+import numpy as np
+
+from runtime.line.assembly import LineSettings, open_station
+
+from .support import free_port
+
+
+class Stream:
+    """Shows `frame` at 30 fps with a little noise. `mode` is live, frozen, stalled or dead."""
+
+    def __init__(self, frame):
+        self.frame, self.mode, self.sent = frame, "live", 0
+        stream = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                if stream.mode == "dead":
+                    return
+                self.send_response(200)
+                self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+                self.end_headers()
+                try:
+                    while stream.mode != "dead":
+                        time.sleep(1 / 30)
+                        if stream.mode != "stalled":
+                            self.wfile.write(stream.part())
+                except OSError:
+                    pass
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", port := free_port()), Handler)
+        self.url = f"http://127.0.0.1:{port}/video"
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+
+    def part(self):
+        self.sent += self.mode == "live"
+        frame = self.frame.copy()
+        frame[:8, :8] += np.random.default_rng(self.sent).integers(0, 3, (8, 8, 1), np.uint8)
+        full_colour = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+        jpeg = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 100, *full_colour])[1]
+        head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+        return head.encode() + jpeg.tobytes() + b"\r\n"
+
+    def close(self):
+        self.mode = "dead"
+        self._server.shutdown()
+        self._server.server_close()
+
+
+@contextmanager
+def station_on(camera, models, **settings):
+    """A running station, and the list of its verdicts so far."""
+    with open_station(LineSettings(str(camera), **settings), models) as station:
+        verdicts = []
+        thread = threading.Thread(target=lambda: [verdicts.append(v) for v in station.verdicts()])
+        thread.start()
+        try:
+            yield station, verdicts
+        finally:
+            station.stop()
+            thread.join()
+
+
+def slowed(models, seconds):
+    judge = models.judge
+
+    def slow(*arguments):
+        time.sleep(seconds)
+        return judge(*arguments)
+
+    models.judge = slow
+    return models

@@ -1,0 +1,104 @@
+"""The vector kind: tables as people save them, and rows in memory."""
+
+import gzip
+import re
+
+import numpy as np
+import pytest
+
+from calibration.calibrate import calibrate
+from runtime import FrameError, Scorer
+from runtime.files import score_paths
+from training.errors import TrainingError
+
+from .support import build, table_lines
+
+CLEAN = "\n".join(table_lines(30, seed=1))
+ROW = {"load": 4, "pressure": 80, "current": 2, "heat": 59, "tool": "dry", "voltage": 230}
+VARIANTS = {
+    "german": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,,,,,,\n"),
+    "title": "Press 4, night shift\n\n" + CLEAN,
+    "padded title": "Press 4,,,,,,,\n" + CLEAN,
+    "spaces": CLEAN.replace(",", ", "),
+    "quoted commas": re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', CLEAN),
+}
+
+
+@pytest.fixture(scope="module")
+def scorer(vector_model):
+    return Scorer(vector_model)
+
+
+def outcomes(scorer, path, text):
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return list(score_paths(scorer, [path]))
+
+
+def test_identifiers_and_labels_are_left_out(scorer):
+    assert [column.name for column in scorer.design.preprocessing.columns] == list(ROW)
+
+
+def test_a_row_by_name_or_position_and_the_columns_to_blame(scorer):
+    result = scorer.score(dict(reversed(ROW.items())))
+    assert (result.verdict, result.heatmap) == ("pass", None)
+    assert scorer.score(list(ROW.values())).log_density == result.log_density
+    for column, value in (("voltage", 200), ("pressure", 150), ("heat", 1e300)):
+        result = scorer.score(ROW | {column: value})
+        assert result.verdict == "reject"
+        assert column in result.columns
+
+
+@pytest.mark.parametrize(
+    "change", [{"load": ""}, {"load": np.nan}, {"load": "high"}, {"load": "1,234"}, {"tool": "wet"}]
+)
+def test_a_bad_value_is_an_error_that_names_its_column(scorer, change):
+    with pytest.raises(FrameError, match=f"column '{next(iter(change))}'"):
+        scorer.score(ROW | change)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_a_table_as_saved_scores_and_trains_like_a_clean_one(scorer, tmp_path, name):
+    from training.settings import Settings
+    from training.train import train
+
+    clean = outcomes(scorer, tmp_path / "clean.csv", CLEAN)
+    varied = outcomes(scorer, tmp_path / "varied.csv", VARIANTS[name])
+    assert [r.log_density for r in varied] == [r.log_density for r in clean]
+    settings = Settings.resolve(kind="vector", steps=1)
+    a, b = (
+        train(tmp_path / f"{n}.csv", tmp_path / f"{n}.pt", settings) for n in ("clean", "varied")
+    )
+    assert (a.design, a.digests) == (b.design, b.digests)
+
+
+def test_a_bad_row_does_not_stop_the_others(scorer, tmp_path):
+    lines = CLEAN.splitlines()
+    lines[2], lines[3] = lines[2][:12], lines[3] + ",extra"
+    results = outcomes(scorer, tmp_path / "a.csv.gz", gzip.compress("\n".join(lines).encode()))
+    assert len(results) == 30
+    assert [r.source[-2:] for r in results if r.verdict == "error"] == [":3", ":4"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(CLEAN.encode("cp1252"), "UTF-8"), ("", "no header"), (CLEAN.split()[0], "no rows")],
+)
+def test_an_unreadable_table_is_named(scorer, tmp_path, content, cause):
+    (fault,) = outcomes(scorer, tmp_path / "a.csv", content)
+    assert cause in fault.error
+
+
+def test_numpy_files_headerless_tables_and_narrow_ones(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(400, 2)).round(4)
+    np.savetxt(tmp_path / "a.csv", rows[:200], delimiter=",", fmt="%.4f")
+    np.savez(tmp_path / "b.npz", X=rows[200:], y=np.zeros(200))
+    with pytest.raises(TrainingError, match="--no-header"):
+        build(tmp_path / "a.csv", tmp_path, kind="vector")
+    scorer = Scorer(build(tmp_path / "a.csv", tmp_path, kind="vector", header=False, steps=20))
+    assert scorer.manifest.density.k == 1
+    from_file = [result.log_density for result in score_paths(scorer, [tmp_path / "b.npz"])]
+    assert from_file == [result.log_density for result in scorer.score_batch(rows[200:])]
+    assert calibrate(scorer, tmp_path / "b.npz").false_rejects.errors == 1

@@ -1,0 +1,50 @@
+"""From settings to the design of a model and its untrained networks."""
+
+import math
+
+import torch
+
+from runtime.manifest import Design
+from runtime.score import Scoring, Weights
+
+from .dataset import Dataset
+from .descriptors import plan_tiling
+from .networks import Architecture, Convolutional, Dense
+from .objectives import OBJECTIVES, Autoencoder
+from .settings import Settings
+
+
+def completed(settings: Settings, sample_size: int, samples: int) -> Settings:
+    """With what only the data can tell: steps from epochs, and a latent size that leaves k ≥ 1."""
+    steps = settings.epochs and settings.epochs * math.ceil(samples / settings.batch)
+    latent_size = min(settings.latent_size, max(1, sample_size // 3))
+    return settings.model_copy(
+        update={"steps": steps or settings.steps, "latent_size": latent_size}
+    )
+
+
+def design_for(dataset: Dataset, settings: Settings) -> Design:
+    patches = settings.kind == "patch"
+    scoring = Scoring(
+        weights=settings.weights,
+        worst=settings.worst,
+        shortlist=2 * settings.worst if patches else 1,
+    )
+    if settings.objective == "ae":  # the paper's baseline: the residual alone
+        alone = {"weights": Weights(latent=0, volume=0), "project": False}
+        scoring = scoring.model_copy(update=alone)
+    return Design(
+        kind=settings.kind,
+        preprocessing=dataset.preprocessing,
+        tiling=plan_tiling(*dataset.preprocessing.shape[:2]) if patches else None,
+        gates=dataset.gates,
+        scoring=scoring,
+        latent_size=settings.latent_size,
+    )
+
+
+def networks_for(settings: Settings, sample_size: int) -> Autoencoder:
+    architecture: Architecture = Dense(sample_size, settings.width)
+    if settings.kind == "image":
+        architecture = Convolutional(settings.size, sample_size // settings.size**2, settings.width)
+    return OBJECTIVES[settings.objective](architecture, settings, torch.zeros(2, sample_size))

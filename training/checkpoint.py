@@ -1,0 +1,95 @@
+"""The checkpoint: all that export needs, as tensors and plain values. Nothing in it is code."""
+
+import io
+import json
+import math
+import zipfile
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from runtime.manifest import Design
+from runtime.records import FORMAT, validating
+from runtime.storage import write_atomic
+
+from .assembly import networks_for
+from .errors import CheckpointError
+from .objectives import Autoencoder
+from .settings import Settings
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Prepared frames kept for export."""
+
+    values: Tensor  # (B, H, W, C) uint16, or (B, m) float32
+    sources: list[str]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    settings: Settings
+    design: Design
+    digests: str  # of every frame given to training, one a line
+    descriptors: dict[str, Tensor]  # the backbone and its projection; empty without one
+    progress: dict[str, Any]  # see `Trainer.state`
+    fit: Stored  # training frames, for the densities
+    held_out: Stored  # for γ alone
+    independent: bool  # no held-out frame nearly copies a training frame
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.progress["step"] == self.settings.steps)
+
+    @property
+    def sample_size(self) -> int:
+        if self.descriptors:
+            return self.descriptors["projection"].shape[1]
+        return math.prod(self.design.preprocessing.shape)
+
+    def networks(self) -> Autoencoder:
+        """As trained, in evaluation mode."""
+        networks = networks_for(self.settings, self.sample_size)
+        networks.load_state_dict(self.progress["networks"])
+        return networks.eval().requires_grad_(False)
+
+    def save(self, path: Path) -> None:
+        content = {field.name: getattr(self, field.name) for field in fields(self)}
+        content |= {name: content[name].model_dump_json() for name in ("settings", "design")}
+        content |= {name: vars(content[name]) for name in ("fit", "held_out")}
+        buffer = io.BytesIO()  # torch would report a full disk as a fault of its archive
+        torch.save({"format": FORMAT, **content}, buffer)
+        write_atomic(path, buffer.getvalue())
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        content = _read(path)
+        try:
+            with validating(path, CheckpointError):
+                content["settings"] = Settings.model_validate(json.loads(content["settings"]))
+                content["design"] = Design.model_validate(json.loads(content["design"]))
+            content |= {name: Stored(**content[name]) for name in ("fit", "held_out")}
+            return cls(**content)
+        except (KeyError, TypeError):
+            raise CheckpointError(f"{path} is not a gpnd checkpoint") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise CheckpointError(f"no checkpoint at {path}: gpnd-train makes one")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            whole = archive.testzip() is None  # torch does not check the archive's sums
+        content = torch.load(path, map_location="cpu", weights_only=True) if whole else None
+    except Exception:  # the unpickler raises whatever the bytes lead it to
+        content = None
+    if not isinstance(content, dict) or not isinstance(version := content.pop("format", None), int):
+        raise CheckpointError(f"{path} is damaged, or is not a gpnd checkpoint")
+    if version > FORMAT:
+        raise CheckpointError(
+            f"{path} has format {version}, newer than this version's {FORMAT}: upgrade gpnd"
+        )
+    return content

@@ -1,0 +1,121 @@
+"""The patch kind's front end: a frozen backbone, and one whitened descriptor for each cell."""
+
+import logging
+import math
+from pathlib import Path
+from typing import Any, Self
+
+import timm
+import torch
+from timm.layers.conv2d_same import Conv2dSame
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from runtime.arrays import Floats
+from runtime.tiling import Tiling
+
+from .errors import TrainingError
+
+CELL_PX = 16
+_TILE_CELLS, _MARGIN_CELLS = 40, 5
+_SMALLEST_VARIANCE = 1e-5  # of the largest; whitening must not blow up dead directions
+
+
+class Descriptors(nn.Module):
+    """(1, H, W, 3) BGR from 0 to 1, to (1, H/16, W/16, m)."""
+
+    centre: Tensor
+    projection: Tensor
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, backbone: Any) -> None:
+        super().__init__()
+        stages = [[e["reduction"] for e in backbone.feature_info].index(r) for r in (8, CELL_PX)]
+        fine, coarse = (backbone.feature_info[stage]["num_chs"] for stage in stages)
+        backbone.prune_intermediate_layers(stages, prune_norm=True)
+        self.backbone, self._stages, size = backbone, stages, fine + 2 * coarse
+        # TensorFlow's padding rule leaves the spare output last, and PyTorch's leaves it first.
+        self._first_cell = int(not any(isinstance(m, Conv2dSame) for m in backbone.modules()))
+        for name, key in (("mean", "mean"), ("deviation", "std")):
+            self.register_buffer(name, torch.tensor(backbone.pretrained_cfg[key]).view(3, 1, 1))
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("projection", torch.eye(size))
+        self.eval().requires_grad_(False)
+
+    @classmethod
+    def pretrained(cls, name: str, file: Path | None) -> Self:
+        """By timm's name, with weights from its hub or, with no network, from `file`."""
+        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+        try:
+            if file:
+                return cls(
+                    timm.create_model(
+                        name, pretrained_cfg_overlay={"file": str(file)}, pretrained=True
+                    )
+                )
+            return cls(timm.create_model(name, pretrained=True))
+        except Exception as error:  # timm passes on whatever its hub client or loader raised
+            cure = "" if file else "; with no network, give its weights with --backbone-file"
+            raise TrainingError(
+                f"cannot use the backbone {name}, which must be a timm network with stages of "
+                f"stride 8 and 16 ({str(error)[:200]}){cure}"
+            ) from None
+
+    @classmethod
+    def restored(cls, name: str, state: dict[str, Tensor]) -> Self:
+        descriptors = cls(timm.create_model(name.removeprefix("timm/")))
+        descriptors.load_state_dict(state)
+        return descriptors
+
+    def forward(self, image: Tensor) -> Tensor:
+        rgb = (image.permute(0, 3, 1, 2).flip(1) - self.mean) / self.deviation
+        # Strided layers centre their outputs on the cells' corners. Half a cell of padding moves
+        # them to the cells' centres, and keeps the network's own zeros away from the frame.
+        padded = F.pad(rgb, [CELL_PX // 2] * 4, mode="replicate")
+        fine, coarse = self.backbone.forward_intermediates(
+            padded, self._stages, stop_early=True, intermediates_only=True
+        )
+        first = self._first_cell
+        cells = slice(first, first - 1 or None)
+        parts = (  # texture, the cell itself, and its surroundings, which show a part out of place
+            F.avg_pool2d(fine[..., first:, first:], 3, 2),
+            coarse[..., cells, cells],
+            F.avg_pool2d(coarse, 3, 1, 1, count_include_pad=False)[..., cells, cells],
+        )
+        # Lengths follow the local contrast, so directions alone are kept; each value is near 1.
+        units = [F.normalize(part.permute(0, 2, 3, 1), dim=3) for part in parts]
+        return self.project(torch.cat([u * math.sqrt(u.shape[3]) for u in units], dim=3))
+
+    @torch.no_grad()
+    def on_array(self, tile: Floats) -> Floats:
+        """In the place of features.onnx."""
+        cells: Tensor = self(torch.from_numpy(tile).to(self.centre.device))
+        return cells.cpu().numpy()
+
+    def project(self, raw: Tensor) -> Tensor:
+        return (raw - self.centre) @ self.projection
+
+    def whiten(self, raw: Tensor, power: float) -> None:
+        """Fit the projection to (P, m) raw descriptors: PCA, with variances to the −`power`."""
+        variances, axes = torch.linalg.eigh(torch.cov(raw.double().T))
+        variances = variances.clamp(min=_SMALLEST_VARIANCE * variances[-1] + 1e-12)
+        gains = variances**-power
+        self.centre.copy_(raw.mean(dim=0))
+        self.projection.copy_(axes * gains / (variances * gains**2).mean().sqrt())
+
+
+def plan_tiling(height: int, width: int) -> Tiling:
+    """One tile where the working image is small; otherwise equal tiles that overlap."""
+    rows, columns = height // CELL_PX, width // CELL_PX
+    if rows * columns > _TILE_CELLS**2:
+        rows, columns = _tile_side(rows), _tile_side(columns)
+    return Tiling(cell_px=CELL_PX, rows=rows, columns=columns, margin=_MARGIN_CELLS)
+
+
+def _tile_side(cells: int) -> int:
+    if cells <= _TILE_CELLS:
+        return cells
+    inner = cells - 2 * _MARGIN_CELLS
+    count = math.ceil(inner / (_TILE_CELLS - 2 * _MARGIN_CELLS))
+    return math.ceil(inner / count) + 2 * _MARGIN_CELLS

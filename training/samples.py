@@ -1,0 +1,56 @@
+"""The pool of samples that the networks learn from. Its size is capped, whatever the data's."""
+
+import math
+from collections.abc import Iterator
+from itertools import cycle, islice
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from runtime.arrays import Array
+from runtime.manifest import Design
+
+from .augmentation import moved
+from .dataset import Dataset
+from .descriptors import Descriptors
+from .settings import Settings
+
+_POOL_VALUES = 2**26  # 256 MB
+_POOL_SAMPLES = 200_000
+
+
+def sample_pool(
+    dataset: Dataset, design: Design, settings: Settings, descriptors: Descriptors | None
+) -> Tensor:
+    """(P, m). With a backbone, each view gives an equal share of its cells."""
+    random = np.random.default_rng(settings.seed)
+    size = len(descriptors.centre) if descriptors else math.prod(design.preprocessing.shape)
+    room = min(_POOL_SAMPLES, _POOL_VALUES // size)
+    moves = settings.shift > 0 or settings.rotation > 0
+    count = min(room, settings.views if descriptors else room, len(dataset.split.train))
+    if moves:  # few frames are each seen several times
+        count = min(room, max(count, settings.views))
+    each = max(1, min(room // count, len(design.inspected)))
+    features = descriptors.on_array if descriptors else None
+    pool = np.empty((count, each, size), np.float32)
+    views = _views(dataset, count, settings, random)
+    for index, view in enumerate(tqdm(views, "sampling", count, disable=None)):
+        samples = design.samples(view[None], features)[0]
+        pool[index] = random.permutation(samples)[:each] if each < len(samples) else samples
+    return torch.from_numpy(pool).flatten(0, 1)
+
+
+def _views(
+    dataset: Dataset, count: int, settings: Settings, random: np.random.Generator
+) -> Iterator[Array]:
+    """Every other view is moved, so that both kinds are there however many frames there are."""
+    frames, preprocessing = dataset.split.train, dataset.preprocessing
+    for number, frame in enumerate(dataset.load(list(islice(cycle(frames), count)))):
+        visit, index = divmod(number, len(frames))
+        still = visit < 2 and (index + visit) % 2 == 0
+        if preprocessing.input == "row" or still or not (settings.shift or settings.rotation):
+            yield frame.values
+        else:
+            yield moved(frame.values, preprocessing, settings.shift, settings.rotation, random)
