@@ -71,7 +71,7 @@ def test_a_table_as_saved_scores_and_trains_like_a_clean_one(scorer, tmp_path, n
     a, b = (
         train(tmp_path / f"{n}.csv", tmp_path / f"{n}.pt", settings) for n in ("clean", "varied")
     )
-    assert (a.design, a.digests) == (b.design, b.digests)
+    assert (a.design.model_dump(), a.digests) == (b.design.model_dump(), b.digests)
 
 
 def test_a_bad_row_does_not_stop_the_others(scorer, tmp_path):
