@@ -17,14 +17,13 @@ from runtime.manifold import Manifold, Placement
 from runtime.score import Coordinates, FittedDensity
 from runtime.storage import write_atomic
 from runtime.threshold import Calibration, Threshold
-from runtime.tiling import network_input
 from training.checkpoint import Checkpoint
 
 from .errors import ExportError
 from .first_gamma import most_suspicious, provisional_threshold, with_quality
 from .fit import fit_density
 from .folder import check_destination, staged
-from .graphs import autoencoder_graphs, check_autoencoder, check_close, features_graph
+from .graphs import autoencoder_graphs, check_autoencoder, check_close
 
 _FIT_SAMPLES = 5000
 
@@ -78,12 +77,11 @@ def _checked_graphs(run: Checkpoint) -> tuple[dict[str, bytes], Manifold]:
 
         descriptors = Descriptors.restored(run.settings.backbone, run.descriptors)
         frames, features = frames[:2], descriptors.on_array
-        tile = frames[:1, : tiling.rows * tiling.cell_px, : tiling.columns * tiling.cell_px]
-        files = features_graph(descriptors, torch.from_numpy(network_input(tile)))
+        files = {FEATURES: descriptors.graph(tiling)}
     samples = design.samples(frames, features)
     x = torch.from_numpy(samples).flatten(0, 1)[:1000]
     files |= autoencoder_graphs(networks.encoder, networks.decoder, x)
-    manifold = Manifold(design, files, CPU, None)
+    manifold = Manifold(design, files, CPU, torch.get_num_threads())
     if features:
         check_close(FEATURES, design.samples(frames, manifold.graphs[FEATURES]), samples)
     check_autoencoder(manifold.graphs, networks.encoder, networks.decoder, x)

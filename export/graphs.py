@@ -1,7 +1,5 @@
 """The ONNX graphs of a checkpoint, and the check that they compute what torch does."""
 
-import io
-import warnings
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,32 +8,13 @@ from torch import Tensor, nn
 
 from runtime.arrays import Floats
 from runtime.graphs import Graph
-from runtime.manifest import DECODER, DECODER_JVP, ENCODER, FEATURES
+from runtime.manifest import DECODER, DECODER_JVP, ENCODER
+from training.tracing import to_onnx
 
 from .errors import ExportError
 from .jvp import DecoderJvp
 
-_OPSET = 18
 _TOLERANCE = 1e-3  # of the output's norm; rounding stays near 1e-6
-
-
-def _to_onnx(
-    module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], free: dict[str, list[str]]
-) -> bytes:
-    """`free` names the leading axes that may take any length."""
-    buffer = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            module.eval(),
-            tuple(inputs.values()),
-            buffer,  # type: ignore[arg-type]
-            input_names=list(inputs),
-            output_names=outputs,
-            dynamic_axes={name: dict(enumerate(axes)) for name, axes in free.items()},
-            opset_version=_OPSET,
-            dynamo=False,
-        )
-    return buffer.getvalue()
 
 
 def autoencoder_graphs(
@@ -43,19 +22,15 @@ def autoencoder_graphs(
 ) -> dict[str, bytes]:
     z, rows, tangents = encoder(x[:2]), {"x": ["P"], "z": ["P"]}, ["P", "T"]
     return {
-        ENCODER: _to_onnx(encoder, {"x": x[:2]}, ["z"], rows),
-        DECODER: _to_onnx(decoder, {"z": z}, ["x"], rows),
-        DECODER_JVP: _to_onnx(
+        ENCODER: to_onnx(encoder, {"x": x[:2]}, ["z"], rows),
+        DECODER: to_onnx(decoder, {"z": z}, ["x"], rows),
+        DECODER_JVP: to_onnx(
             DecoderJvp(decoder),
             {"z": z, "tangents": torch.zeros(len(z), 3, z.shape[1])},
             ["x", "jv"],
             rows | {"tangents": tangents, "jv": tangents},
         ),
     }
-
-
-def features_graph(descriptors: nn.Module, tile: Tensor) -> dict[str, bytes]:
-    return {FEATURES: _to_onnx(descriptors, {"image": tile}, ["cells"], {})}
 
 
 def check_autoencoder(

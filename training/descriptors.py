@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,9 +13,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from runtime.arrays import Floats
+from runtime.graphs import CPU, Graph
 from runtime.tiling import Tiling
 
 from .errors import TrainingError
+from .tracing import to_onnx
 
 CELL_PX = 16
 _TILE_CELLS, _MARGIN_CELLS = 40, 5
@@ -92,6 +95,17 @@ class Descriptors(nn.Module):
         """In the place of features.onnx."""
         cells: Tensor = self(torch.from_numpy(tile).to(self.centre.device))
         return cells.cpu().numpy()
+
+    def graph(self, tiling: Tiling) -> bytes:
+        """features.onnx."""
+        tile = torch.zeros(1, tiling.rows * CELL_PX, tiling.columns * CELL_PX, 3)
+        return to_onnx(self, {"image": tile}, ["cells"], {})
+
+    def fastest(self, tiling: Tiling) -> Callable[[Floats], Floats]:
+        """On a CPU, onnxruntime runs these backbones about three times as fast as torch."""
+        if self.centre.is_cuda:
+            return self.on_array
+        return Graph(self.graph(tiling), CPU, torch.get_num_threads())
 
     def project(self, raw: Tensor) -> Tensor:
         return (raw - self.centre) @ self.projection

@@ -33,7 +33,7 @@ def sample_pool(
     if moves:  # few frames are each seen several times
         count = min(room, max(count, settings.views))
     each = max(1, min(room // count, len(design.inspected)))
-    features = descriptors.on_array if descriptors else None
+    features = descriptors.fastest(design.tiling) if descriptors and design.tiling else None
     pool = np.empty((count, each, size), np.float32)
     views = _views(dataset, count, settings, random)
     for index, view in enumerate(tqdm(views, "sampling", count, disable=None)):

@@ -49,7 +49,7 @@ class Settings(Record):
     backbone: str = "tf_efficientnet_b0.ns_jft_in1k"
     backbone_file: Path | None = None
     views: PositiveInt = 400
-    whitening: float = Field(default=0.3, ge=0, le=0.5)
+    whitening: float = Field(default=0.5, ge=0, le=0.5)
     worst: PositiveInt = 1
 
     ignore_columns: tuple[str, ...] = ()
@@ -112,13 +112,13 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "worst": 4,
         "objective": "p-aae",
         "width": 256,
-        "latent_size": 16,
-        "noise": 0.15,
-        "reconstruction_weight": 100,
+        "latent_size": 24,
+        "noise": 0.4,
+        "reconstruction_weight": 1000,
         "steps": 2000,
         "batch": 256,
         "learning_rate": 0.003,
-        "focus": 2,
+        "focus": 3,
         "weights": {"latent": 0.1},
     },
     "image": {
