@@ -5,9 +5,9 @@ from runtime.threshold import Calibration, Reference, Threshold
 
 from .assessment import Assessment
 from .errors import CalibrationError
-from .guards import Finding, doubts, independent
+from .guards import Finding, check_gates, doubts, independent
 from .methods import FalseReject, Method
-from .scored import Frames, Scored, score_all, scores_of
+from .scored import Frames, Scored, score_labelled, scores_of
 
 
 def calibrate(
@@ -16,18 +16,20 @@ def calibrate(
     defective: Frames | None = None,
     *,
     method: Method | None = None,
+    count_near_copies: bool = False,
     dry_run: bool = False,
 ) -> Assessment:
     """Choose γ and, unless `dry_run`, store it in the scorer's model. Earlier values are kept."""
     method = method or FalseReject()
-    given, bad = score_all(scorer, good), score_all(scorer, defective)
-    kept, left_out = independent(scorer, given)
+    scored = score_labelled(scorer, good, defective)
+    kept, bad, left_out = independent(scorer, *scored, count_near_copies)
     try:
         method.check(len(kept), len(bad))
     except CalibrationError as error:
         raise CalibrationError("; ".join([str(error), *(f.message for f in left_out)])) from None
     scores = scores_of(kept), scores_of(bad)
     choice = method.choose(*scores)
+    check_gates(scorer, kept, choice.gamma)
     threshold = Threshold(
         gamma=choice.gamma,
         method=method.name,

@@ -66,6 +66,7 @@ def _method(best_f1: bool, **options: float | None) -> Method:
 @click.option("--reject-cost", type=float, help="the price of a false reject,")
 @click.option("--defect-rate", type=float, help="and the share of defective parts on the line.")
 @click.option("--gamma", type=float, help="Set gamma by hand.")
+@click.option("--count-near-copies", is_flag=True, help="For different parts that look alike.")
 @click.option("--rollback", is_flag=True, help="Return to the gamma before the current one.")
 @click.option("--dry-run", is_flag=True, help="Leave the model as it is.")
 def calibrate_command(
@@ -77,6 +78,7 @@ def calibrate_command(
     report: Path | None,
     format: str,
     best_f1: bool,
+    count_near_copies: bool,
     rollback: bool,
     dry_run: bool,
     **options: float | None,
@@ -93,7 +95,8 @@ def calibrate_command(
         table = f"gamma {earlier.gamma:.4f} ({earlier.method}, {earlier.date:%Y-%m-%d})"
         click.echo(earlier.model_dump_json(exclude={"reference"}) if format == "json" else table)
     else:
-        _show(calibrate(scorer, good, defective, method=method, dry_run=dry_run), format, report)
+        flags = {"count_near_copies": count_near_copies, "dry_run": dry_run}
+        _show(calibrate(scorer, good, defective, method=method, **flags), format, report)
     log.info("dry run: the model is unchanged" if dry_run else f"gamma is stored in {model}")
 
 

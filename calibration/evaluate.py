@@ -17,7 +17,7 @@ from .errors import CalibrationError
 from .guards import doubts, flattering
 from .localisation import Localisation, PixelTally
 from .methods import error_rates
-from .scored import Frames, Scored, score_all, scores_of
+from .scored import Frames, Scored, score_labelled, scores_of
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,7 @@ def evaluate(
     masks: str | os.PathLike[str] | None = None,
 ) -> Assessment:
     """`masks` holds `<name>_mask.png` or `<name>.png` for each defective image, in like folders."""
-    passed, bad = score_all(scorer, good), score_all(scorer, defective)
-    # An MVTec-style test folder, given as the defective one, holds the good folder too.
-    good_files = {frame.path.resolve() for frame in passed if frame.path}
-    bad = [frame for frame in bad if not (frame.path and frame.path.resolve() in good_files)]
+    passed, bad = score_labelled(scorer, good, defective)
     return Assessment(
         "Evaluation",
         *(scorer.model_id, scorer.threshold, passed, bad),
@@ -93,4 +90,6 @@ def read_mask(path: Path, size: tuple[int, int]) -> Array:
     except FrameError as error:
         raise CalibrationError(f"{path}: {error}") from None
     marked = mask > (mask.max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0)
-    return cv2.resize(marked.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
+    return np.asarray(
+        cv2.resize(marked.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT), bool
+    )

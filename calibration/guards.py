@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from runtime import Scorer
-from runtime.fingerprints import originals
+from runtime import FrameError, Scorer
+from runtime.fingerprints import distinct, originals
 from runtime.threshold import Calibration
 
+from .errors import CalibrationError
 from .outliers import FAR, deviations_below, spread
 from .scored import Scored, scores_of
 
@@ -39,17 +40,37 @@ def _split_seen(scorer: Scorer, frames: Sequence[Scored]) -> tuple[list[Scored],
     return [f for f in frames if f.digest not in seen], [f for f in frames if f.digest in seen]
 
 
-def independent(scorer: Scorer, good: Sequence[Scored]) -> tuple[list[Scored], list[Finding]]:
-    """The good frames that count: new to the model, and each only once."""
+def independent(
+    scorer: Scorer, good: Sequence[Scored], defective: Sequence[Scored], near_copies: bool
+) -> tuple[list[Scored], list[Scored], list[Finding]]:
+    """The frames that count: each only once, and of the good ones only those new to the model."""
     new, trained = _split_seen(scorer, good)
+    (kept, copies), (bad, bad_copies) = (_once(each, near_copies) for each in (new, defective))
     findings = _finding("left out {} used in training", trained)
-    thumbnails = [frame.thumbnail for frame in new if frame.thumbnail is not None]
+    findings += _finding("left out {} duplicates and near copies", copies + bad_copies)
+    if near_copies:
+        findings.append(Finding("near copies were counted as different parts, on request"))
+    return kept, bad, findings
+
+
+def _once(frames: Sequence[Scored], near_copies: bool) -> tuple[list[Scored], list[Scored]]:
+    """The originals, and the copies."""
+    thumbnails = [frame.thumbnail for frame in frames if frame.thumbnail is not None]
     if not thumbnails:  # equal rows are ordinary in a table
-        return new, findings
-    first = originals(thumbnails)
-    copies = [frame for index, frame in enumerate(new) if first[index] != index]
-    findings += _finding("left out {} duplicates and near copies", copies)
-    return [new[index] for index in sorted(set(first))], findings
+        return list(frames), []
+    first = set(distinct([f.digest for f in frames]) if near_copies else originals(thumbnails))
+    return [frames[i] for i in sorted(first)], [f for i, f in enumerate(frames) if i not in first]
+
+
+def check_gates(scorer: Scorer, good: Sequence[Scored], gamma: float) -> None:
+    """A frame that the new γ passes and the gates refuse would be an error on the line."""
+    for result in (frame.result for frame in good):
+        try:
+            passes = result.log_density >= gamma
+            scorer.design.gates.check(result.brightness, result.sharpness, passes=passes)
+        except FrameError as error:
+            cure = "remove it or, if the site's frames are like this, retrain on them"
+            raise CalibrationError(f"{result.source}: {error}; {cure}") from None
 
 
 def flattering(scorer: Scorer, good: Sequence[Scored]) -> list[Finding]:

@@ -19,4 +19,4 @@ def spread(scores: Floats) -> float:
 def deviations_below(scores: Floats, others: Floats | None = None) -> Floats:
     """Each score's distance below the median. `others` steady the spread of a small sample."""
     width = spread(scores) if others is None else max(spread(scores), spread(others))
-    return (np.median(scores) - scores) / width
+    return np.asarray((np.median(scores) - scores) / width)

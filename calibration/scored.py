@@ -12,7 +12,7 @@ from runtime import Fault, FrameError, Result, Scorer
 from runtime.arrays import Array, Floats
 from runtime.fingerprints import thumbnail
 from runtime.frames import Frame, Prepared, source_of
-from runtime.prefetch import chunks, prefetch
+from runtime.prefetch import chunks, prefetch_files
 
 from .errors import CalibrationError
 
@@ -36,7 +36,16 @@ def scores_of(frames: Sequence[Scored]) -> Floats:
     return np.array([frame.result.log_density for frame in frames])
 
 
-def score_all(scorer: Scorer, frames: Frames | None) -> list[Scored]:
+def score_labelled(
+    scorer: Scorer, good: Frames | None, defective: Frames | None
+) -> tuple[list[Scored], list[Scored]]:
+    """An MVTec-style test folder, given as the defective one, holds the good folder too."""
+    sound, bad = _score_all(scorer, good), _score_all(scorer, defective)
+    good_files = {frame.path.resolve() for frame in sound if frame.path}
+    return sound, [f for f in bad if not (f.path and f.path.resolve() in good_files)]
+
+
+def _score_all(scorer: Scorer, frames: Frames | None) -> list[Scored]:
     """Any frame that cannot be scored stops the work, by name: a rate must count all of them."""
     if frames is None:
         return []
@@ -52,8 +61,7 @@ def _scored(scorer: Scorer, frames: Iterable[Frame]) -> Iterator[Scored]:
         except FrameError as error:
             raise CalibrationError(f"{source_of(frame)}: {error}") from None
 
-    ready = map(prepare, frames) if scorer.design.kind == "vector" else prefetch(prepare, frames)
-    for batch in chunks(ready, scorer.design.batch_size):
+    for batch in chunks(prefetch_files(prepare, frames), scorer.design.batch_size):
         outcomes = scorer.score_each(frame for frame, _ in batch)
         for (frame, path), outcome in zip(batch, outcomes, strict=True):
             if isinstance(outcome, Fault):

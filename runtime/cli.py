@@ -10,6 +10,7 @@ import click
 
 from .bench import stand_in_frame, time_stages
 from .console import EXIT_ERROR, EXIT_REJECT, Command, format_option, log, scorer_options
+from .errors import FrameError
 from .files import save_overlay, score_paths
 from .formats import LineWriter
 from .graphs import Device
@@ -45,6 +46,8 @@ def score(
 ) -> None:
     """Score files and folders. Exits with 0 if all pass, 1 on any reject, 2 on any error."""
     scorer = Scorer(model, device, threads=threads)
+    if overlays and scorer.design.kind == "vector":
+        raise click.UsageError("--overlays applies to images, not to rows")
     if scorer.threshold.provisional:
         log.info("gamma is provisional: set it on this site's images with gpnd-calibrate")
     writer, verdicts = LineWriter(sys.stdout, format), Counter[str]()
@@ -52,7 +55,11 @@ def score(
         verdicts[outcome.verdict] += 1
         writer.write(outcome.as_dict())
         if overlays and isinstance(outcome, Result):
-            save_overlay(outcome, overlays)
+            try:
+                save_overlay(outcome, overlays)
+            except (OSError, FrameError) as error:
+                verdicts["error"] += 1
+                log.error("no overlay for %s: %s", outcome.source, error)
     log.info("%d pass, %d reject, %d error", *(verdicts[v] for v in ("pass", "reject", "error")))
     sys.exit(EXIT_ERROR if verdicts["error"] else EXIT_REJECT if verdicts["reject"] else 0)
 

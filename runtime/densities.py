@@ -30,7 +30,7 @@ class LatentDensity(Record):
     def logpdf(self, z: Floats) -> Floats:
         """(..., n) to (...)."""
         exponents: Floats = np.abs((z - self.location) / self.scale) ** self.shape
-        return self._log_peak - exponents.sum(axis=-1)
+        return np.asarray(self._log_peak - exponents.sum(axis=-1))
 
 
 class ResidualDensity(Record):

@@ -18,6 +18,11 @@ def thumbnail(image: Array) -> Array:
     return cv2.convertScaleAbs(grey, alpha=1 / 257)
 
 
+def distinct(digests: Sequence[str]) -> list[int]:
+    """Where each digest first appears."""
+    return sorted({digest: index for index, digest in reversed(list(enumerate(digests)))}.values())
+
+
 def originals(thumbnails: Sequence[Array]) -> list[int]:
     """For each image, the index of the earlier original that it nearly copies, or its own.
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from .arrays import Array
 from .errors import FrameError
-from .frames import Prepared
 from .pixels import WHITE
 from .records import Record
 
@@ -39,12 +38,11 @@ class Gates(Record):
             min_sharpness=_SHARPNESS_SLACK * float(np.quantile(sharpness, 0.1)),
         )
 
-    def check(self, frame: Prepared, *, passes: bool) -> None:
+    def check(self, brightness: float | None, sharpness: float | None, *, passes: bool) -> None:
         """A black or white frame is always an error; another poor one, where it would pass.
 
         An empty fixture is dark and flat too, and should stay the reject that its score makes it.
         """
-        brightness, sharpness = frame.brightness, frame.sharpness
         if brightness is None or sharpness is None:
             return
         if brightness < self.min_brightness and (passes or brightness < _BLANK):

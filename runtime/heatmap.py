@@ -27,7 +27,7 @@ def pixel_heat(heat: float, residual: Floats) -> Floats:
     """A whole frame has one heat. Its (C, H, W) residual spreads it, with that heat at the peak."""
     energy = np.abs(cv2.blur(np.square(residual).sum(axis=0), (3, 3)))
     share: Floats = np.sqrt(energy / max(energy.max(), 1e-12))
-    return np.float32(heat) - np.float32(max(heat, 1)) * (1 - share)
+    return np.asarray(heat - max(heat, 1) * (1 - share), np.float32)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import io
 import logging
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -13,6 +12,7 @@ from PIL import Image
 
 from .arrays import Array
 from .errors import FrameError
+from .folders import find_files
 
 MAX_PIXELS = 160_000_000
 MAX_FILE_BYTES = 2**30
@@ -23,7 +23,6 @@ _IMAGE_NAME = re.compile(
     r"|hei[cf]|tga|dng|cr[23]|nef|arw|raw)",
     re.IGNORECASE | re.DOTALL,
 )
-_LITTER = re.compile(r"\._.*|\.DS_Store|Thumbs\.db|desktop\.ini|__MACOSX|@eaDir", re.IGNORECASE)
 
 log = logging.getLogger("gpnd")
 
@@ -36,54 +35,41 @@ def find_images(path: Path) -> list[Path]:
     """`path` itself, or the images below it in natural order. Other files are logged."""
     if not path.is_dir():
         return [path]
-    entries = [entry for entry in _walk(path, ()) if not _LITTER.fullmatch(entry.name)]
-    others = [str(entry) for entry in entries if not is_image_name(entry.name)]
-    if others:
-        log.warning("skipped %d hidden folders or other files: %r", len(others), others[:5])
-    images = [entry for entry in entries if is_image_name(entry.name)]
-    if not images:
+    if not (images := find_files(path, is_image_name)):
         raise FrameError(f"no images in {path}: put PNG, JPEG, BMP, TIFF or WebP files there")
     return images
 
 
-def _walk(folder: Path, parents: tuple[Path, ...]) -> Iterator[Path]:
-    if (real := folder.resolve()) in parents:  # a link that leads back up
-        return
-    for entry in sorted(folder.iterdir(), key=_natural_order):
-        if entry.is_dir() and not entry.name.startswith(".") and not _LITTER.fullmatch(entry.name):
-            yield from _walk(entry, (*parents, real))
-        else:
-            yield entry
-
-
-def _natural_order(path: Path) -> tuple[str, str]:
-    """frame9 comes before frame10, so neighbours in time stay neighbours."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name), path.name
-
-
-def read_image(path: str | os.PathLike[str]) -> Array:
-    """Grey (H, W) or BGR (H, W, 3) at the file's own depth, upright by its EXIF tag."""
+def read_content(path: str | os.PathLike[str]) -> bytes:
     try:
         if (size := Path(path).stat().st_size) > MAX_FILE_BYTES:
             raise FrameError(f"the file has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
-        return decode_image(Path(path).read_bytes())
+        return Path(path).read_bytes()
     except OSError as error:
         raise FrameError(f"cannot read the file: {error.strerror}") from None
 
 
-def decode_image(content: bytes) -> Array:
+def read_image(path: str | os.PathLike[str]) -> Array:
+    """Grey (H, W) or BGR (H, W, 3) at the file's own depth, upright by its EXIF tag."""
+    return decode_image(read_content(path), str(path))
+
+
+def decode_image(content: bytes, name: str = "the image") -> Array:
     """As `read_image`, for a file's bytes."""
     if not content:
         raise FrameError("the file is empty")
     try:
-        check_size(*Image.open(io.BytesIO(content)).size)
+        header = Image.open(io.BytesIO(content))
+        check_size(*header.size)
+        if header.format != "MPO" and getattr(header, "is_animated", False):
+            log.warning("%s has several pages, and only the first is read", name)
         flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
         image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except FrameError:
         raise
     except Image.DecompressionBombError:
         raise FrameError(f"the image has more than the limit of {MAX_PIXELS:,} pixels") from None
-    except (OSError, ValueError, cv2.error):
+    except Exception:  # Pillow's plug-ins raise whatever a damaged header leads them to
         image = None
     if image is None:
         raise FrameError("the file is truncated, damaged or not an image in a supported format")

@@ -11,6 +11,11 @@ WHITE = 65535  # of a working image
 _BAND_VALUES = 400_000  # a band this large stays in the processor's cache
 
 
+def usual_white_level(peak: int) -> int:
+    """Of the smallest usual sensor depth that holds `peak`."""
+    return next(level for level in (1023, 4095, 16383, WHITE) if level >= peak)
+
+
 def checked(frame: object, white_level: int) -> Array:
     """A view of `frame` as (H, W) or (H, W, 3), or an error that says what is wrong with it."""
     if not isinstance(frame, np.ndarray):

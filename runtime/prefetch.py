@@ -1,9 +1,10 @@
 """Work done ahead of its consumer, in order and within bounds."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import groupby, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -26,3 +27,9 @@ def prefetch(work: Callable[[Item], Done], items: Iterable[Item], ahead: int = 2
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def prefetch_files(work: Callable[[Item], Done], frames: Iterable[Item]) -> Iterator[Done]:
+    """Paths are worked on ahead. Arrays are taken at once: the caller may reuse their buffer."""
+    for files, run in groupby(frames, lambda frame: isinstance(frame, str | os.PathLike)):
+        yield from (prefetch if files else map)(work, run)

@@ -5,7 +5,6 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,7 +17,7 @@ from .graphs import CPU, CUDA, Device, prepare_cuda
 from .heatmap import HeatGrid, cell_heat, pixel_heat
 from .manifest import Manifest
 from .manifold import Manifold
-from .prefetch import chunks, prefetch
+from .prefetch import chunks, prefetch_files
 from .result import Fault, Result, Terms
 from .stopwatch import Stopwatch
 from .threshold import Calibration, Threshold
@@ -112,16 +111,12 @@ class Scorer:
         """One outcome for each frame, in order, in bounded memory, and going on after faults."""
         if isinstance(frames, str | bytes | os.PathLike):
             raise FrameError("expected several frames; Scorer.frames(path) lists a folder's")
-        for batch in chunks(self._ready_each(frames, rgb), self.design.batch_size):
+        ready = prefetch_files(partial(self._ready, rgb=rgb), frames)
+        for batch in chunks(ready, self.design.batch_size):
             yield from self._judge(batch)
 
     def fault(self, source: str, cause: GpndError | str) -> Fault:
         return Fault(source, str(cause), self.gamma, self.model_id)
-
-    def _ready_each(self, frames: Iterable[Frame], rgb: bool) -> Iterator[_Ready | Fault]:
-        """Files are decoded ahead. Arrays are taken at once: the caller may reuse their buffer."""
-        for files, run in groupby(frames, lambda frame: isinstance(frame, str | os.PathLike)):
-            yield from (prefetch if files else map)(partial(self._ready, rgb=rgb), run)
 
     def _ready(self, frame: Frame, rgb: bool) -> _Ready | Fault:
         watch = Stopwatch()
@@ -153,7 +148,8 @@ class Scorer:
             try:
                 if not math.isfinite(log_density):
                     raise FrameError("the score is not finite")
-                self.design.gates.check(frame, passes=log_density >= threshold.gamma)
+                passes = log_density >= threshold.gamma
+                self.design.gates.check(frame.brightness, frame.sharpness, passes=passes)
             except FrameError as error:
                 yield self.fault(frame.source, error)
                 continue

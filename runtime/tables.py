@@ -14,6 +14,7 @@ import numpy as np
 
 from .arrays import Array
 from .errors import FrameError
+from .folders import find_files
 from .frames import Row
 from .numerals import shows_decimal_comma
 
@@ -30,7 +31,7 @@ def numbered_names(count: int) -> list[str]:
 def find_tables(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    found = sorted(p for p in path.rglob("[!.]*") if p.suffix.lower() in TABLE_SUFFIXES)
+    found = find_files(path, lambda name: name.lower().endswith(TABLE_SUFFIXES))
     if not found:
         raise FrameError(f"no tables in {path}: expected {', '.join(TABLE_SUFFIXES)}")
     return found
@@ -52,7 +53,11 @@ def read_rows(path: Path, *, header: bool = True, names: Collection[str] = ()) -
             yield from rows
         except UnicodeDecodeError:
             raise FrameError(f"{table} is not UTF-8 text: save it as CSV UTF-8") from None
-        except (OSError, EOFError, ValueError, csv.Error, zlib.error, zipfile.BadZipFile) as error:
+        except csv.Error as error:
+            raise FrameError(
+                f"{table} has a stray quotation mark, or is not CSV ({error})"
+            ) from None
+        except (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile) as error:
             raise FrameError(f"{table}: {getattr(error, 'strerror', None) or error}") from None
 
 
@@ -83,15 +88,23 @@ def _text_rows(path: Path, header: bool, known: Collection[str]) -> Iterator[Row
         first_cells = chain.from_iterable(csv.reader(head, delimiter=delimiter))
         decimal_comma = any(map(shows_decimal_comma, first_cells))
         file.seek(0)
-        reader = csv.reader(file, delimiter=delimiter, skipinitialspace=delimiter != "\t")
+        reader = csv.reader(
+            file, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
+        )
         lines = (cells for cells in reader if "".join(cells).strip())
         names = _header(lines, width, known) if header else numbered_names(width)
         for cells in lines:
-            fault = None
-            if "".join(cells[len(names) :]).strip():
-                fault = f"expected {len(names)} cells, got {len(cells)}"
+            fault = _row_fault(cells, names, delimiter)
             named = dict(zip(names, cells, strict=False))
             yield Row(f"{path}:{reader.line_num}", named, decimal_comma, fault)
+
+
+def _row_fault(cells: list[str], names: list[str], delimiter: str) -> str | None:
+    if any(names[len(cells) :]) or "".join(cells[len(names) :]).strip():
+        return f"expected {len(names)} cells, got {len(cells)}"
+    if "\n" in (text := "".join(cells)) and text.count(delimiter) >= len(names) - 1:
+        return "a stray quotation mark joins several rows into one"
+    return None
 
 
 def _width_and_support(head: list[str], delimiter: str) -> tuple[int, int]:

@@ -113,3 +113,17 @@ def test_the_report_in_a_browser_keeps_names_as_text(scorer, data, tmp_path, pag
     assert f"{name}/{name}.png" in page.inner_text("body")
     assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [360] * 9
     assert len([url for url in requests if not url.startswith("data:")]) == 1
+
+
+def test_no_rate_is_promised_for_frames_that_the_gates_refuse(model_copy, site):
+    dim = [read_image(path) // 4 for path in site.iterdir()]
+    with pytest.raises(CalibrationError, match=r"too dark.*retrain"):
+        calibrate(Scorer(model_copy), dim, count_near_copies=True)
+
+
+def test_defective_images_count_once_and_never_include_the_good_folder(model_copy, data):
+    twice = 2 * sorted(data.glob("test/*/*"))
+    method = FalseReject(rate=0.1)
+    assert (
+        calibrate(Scorer(model_copy), data / "test/good", twice, method=method).misses.count == 12
+    )

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -209,3 +210,17 @@ def test_mqtt_triggers_and_the_last_will(broker, stream, models, model_copy, tmp
         assert (result["verdict"], result["sequence"]) == ("pass", 41)
         process.kill()
         until(lambda: messages["status"][-1] == "offline")
+
+
+@pytest.mark.parametrize("pick", ["every", "trigger"])
+def test_a_hot_folders_backlog_is_never_the_current_result(models, good, bad, tmp_path, pick):
+    parts.save(good, tmp_path / "in/old.png")
+    with line(SimpleNamespace(url=tmp_path / "in"), models, pick=pick) as (plc, _, verdicts):
+        if pick == "trigger":
+            plc.fire(2)
+        else:
+            assert until(lambda: verdicts)[0].as_dict()["backlog"]
+        assert plc.status()["valid"] == 0
+        time.sleep(0.02)
+        parts.save(bad, tmp_path / "in/new.png")
+        assert plc.answer() == ("reject", 2)

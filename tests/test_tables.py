@@ -102,3 +102,14 @@ def test_numpy_files_headerless_tables_and_narrow_ones(tmp_path):
     from_file = [result.log_density for result in score_paths(scorer, [tmp_path / "b.npz"])]
     assert from_file == [result.log_density for result in scorer.score_batch(rows[200:])]
     assert calibrate(scorer, tmp_path / "b.npz").false_rejects.errors == 1
+
+
+@pytest.mark.parametrize("labels", [('"loose', "ok", "ok"), ('"loose', "ok", 'bolt"')])
+def test_a_stray_quote_cannot_hide_rows(scorer, tmp_path, labels):
+    header, *rows = CLEAN.splitlines()[:4]
+    text = "\n".join([header, *(row[:-2] + label for row, label in zip(rows, labels, strict=True))])
+    assert "quotation mark" in outcomes(scorer, tmp_path / "a.csv", text)[-1].error
+
+
+def test_a_row_cut_off_in_an_unused_column_is_an_error(scorer, tmp_path):
+    assert "8 cells, got 7" in outcomes(scorer, tmp_path / "a.csv", CLEAN[:-3])[-1].error

@@ -21,8 +21,12 @@ from runtime.line.archive import RejectArchive
 from runtime.line.camera import CameraSettings, configure
 from runtime.line.drift import Drift
 from runtime.line.hot_folder import HotFolder
+from runtime.line.models import Models
 from runtime.line.outputs import Output
-from runtime.line.shots import LineError, redacted
+from runtime.line.presence import PresenceGate
+from runtime.line.shots import LineError, Shot, redacted
+from runtime.line.sources import open_source
+from runtime.line.station import Station
 
 from .rig import slowed, station_on
 from .support import command, free_port, records, running, until
@@ -198,3 +202,52 @@ def test_the_reject_cap_holds_across_restarts_and_a_full_disk(
         now = time.monotonic()
         until(lambda: verdicts and verdicts[-1].decided > now)
         assert verdicts[-1].outcome.verdict == "reject"
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http://cam/v.cgi?user=a&pwd=Adm@hunter2",
+        "rtsp://cam/password=A@hunter2",
+        "cam/v?pwd=hunter2",
+    ],
+)
+def test_a_password_outside_the_user_part_is_hidden_too(url):
+    assert "hunter2" not in redacted(url)
+
+
+def test_a_failed_lamp_is_not_healthy(stream, models):
+    stream.frame = np.zeros_like(stream.frame)
+    with station_on(stream.url, models) as (station, _):
+        assert "too dark" in until(lambda: station.alarms.active.get("frames"))
+        assert not station.status()["healthy"]
+
+
+def test_a_recording_waits_for_its_outputs(image_model, conveyor):
+    written = []
+    with open_source(conveyor / "video.avi") as source:
+        station = Station(source, Models({"part": image_model}))
+        slow = Output(
+            "slow", lambda n: (time.sleep(0.02), written.append(n)), lambda v: v.number, 16
+        )
+        station.outputs.append(slow)
+        assert [verdict.number for verdict in station.verdicts()] == written
+
+
+def test_the_presence_gate_sees_12_bit_frames():
+    random = np.random.default_rng(0)
+    gate = PresenceGate(16 * parts.belt(random).astype(np.uint16), 4095)
+    frames = enumerate(parts.conveyor(random, [None]), 1)
+    picked = [
+        gate.offer(Shot("", number, 16 * frame.astype(np.uint16))) for number, frame in frames
+    ]
+    assert [shot.number for shot in picked if shot] == [12]
+
+
+def test_a_hot_folder_waits_for_a_file_that_was_sized_first(tmp_path, good):
+    content, folder = encode_image(good, ".bmp"), HotFolder(tmp_path, stall_s=5)
+    (tmp_path / "today").mkdir()
+    (tmp_path / "today/a.bmp").write_bytes(content[:-9000] + bytes(9000))
+    assert folder.get(0.6) is None
+    (tmp_path / "today/a.bmp").write_bytes(content)
+    assert (folder.get(10).image == good).all()

@@ -16,7 +16,7 @@ from runtime.fingerprints import thumbnail
 from runtime.frames import Frame, Prepared, source_of
 from runtime.gates import Gates
 from runtime.images import encode_image
-from runtime.pixels import WHITE
+from runtime.pixels import WHITE, usual_white_level
 from runtime.prefetch import prefetch
 from runtime.preprocessing import ImagePreprocessing, load_frame
 
@@ -28,7 +28,6 @@ from .split import split_images
 Done = TypeVar("Done")
 
 _GLANCE = 15  # images that decide the working shape
-_WHITE_LEVELS = (1023, 4095, 16383, WHITE)
 
 log = logging.getLogger("gpnd")
 
@@ -110,9 +109,8 @@ def _working_size(aspect: float, size: int, unit: int | None) -> tuple[int, int]
 
 
 def _white_level(frames: Sequence[Frame]) -> int:
-    """The smallest usual sensor depth that holds every 16-bit image."""
     peak = max(int(p.max()) for p in _each(load_frame, frames) if p.dtype == np.uint16)
-    level = next(level for level in _WHITE_LEVELS if level >= peak)
+    level = usual_white_level(peak)
     log.info("the brightest pixel is %d, so the white level is %d (--white-level)", peak, level)
     return level
 

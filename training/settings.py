@@ -79,6 +79,8 @@ class Settings(Record):
     def resolve(cls, file: Path | None = None, **choices: Any) -> Self:
         """`choices` that are not None, over a TOML file, over the kind's and preset's defaults."""
         given = _read(file) | {key: value for key, value in choices.items() if value is not None}
+        if choices.get("steps") and not choices.get("epochs"):
+            given.pop("epochs", None)
         kind, preset = str(given.setdefault("kind", "patch")), given.setdefault("preset", "fast")
         defaults = _DEFAULTS.get(kind, {}) | (
             _ACCURATE.get(kind, {}) if preset == "accurate" else {}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from runtime.arrays import Array
-from runtime.fingerprints import originals
+from runtime.fingerprints import distinct, originals
 
 from .errors import TrainingError
 
@@ -29,17 +29,17 @@ def split_images(
 ) -> Split:
     """Copies and near copies count once. Held-out frames come in runs, because neighbours in a
     recording resemble each other even where they are not near copies."""
-    distinct = sorted({digest: i for i, digest in reversed(list(enumerate(digests)))}.values())
-    if len(distinct) < MIN_FRAMES:
-        what = "identical copies of " if len(distinct) < len(digests) else ""
+    unique = distinct(digests)
+    if len(unique) < MIN_FRAMES:
+        what = "identical copies of " if len(unique) < len(digests) else ""
         raise TrainingError(
-            f"found only {what}{len(distinct)} image(s): training needs photos of at least "
+            f"found only {what}{len(unique)} image(s): training needs photos of at least "
             f"{MIN_FRAMES} different good parts, and does best with 100 or more"
         )
-    kept = [distinct[i] for i in sorted(set(originals([thumbnails[i] for i in distinct])))]
+    kept = [unique[i] for i in sorted(set(originals([thumbnails[i] for i in unique])))]
     if not (independent := len(kept) >= MIN_FRAMES):
         log.warning("the images all show nearly the same scene: photograph more parts if you can")
-        kept = distinct
+        kept = unique
     if len(kept) < len(digests):
         log.info("left out %d copies and near copies of other images", len(digests) - len(kept))
     random, held_out = np.random.default_rng(seed), list[int]()

@@ -47,7 +47,7 @@ def http_token() -> str | None:
 
 @contextmanager
 def open_station(settings: LineSettings, models: Models) -> Iterator[Station]:
-    picker = _picker(settings)
+    picker = _picker(settings, models)
     with ExitStack() as stack:
         source = open_source(settings.camera, settings.camera_settings, settings.stall_s)
         station = Station(stack.enter_context(source), models, picker)
@@ -58,9 +58,11 @@ def open_station(settings: LineSettings, models: Models) -> Iterator[Station]:
         yield station
 
 
-def _picker(settings: LineSettings) -> EveryFrame:
+def _picker(settings: LineSettings, models: Models) -> EveryFrame:
+    preprocessing = models.scorer.design.preprocessing if models.scorer else None
+    white_level = getattr(preprocessing, "white_level", None)
     try:
-        gate = PresenceGate(read_image(settings.empty)) if settings.empty else None
+        gate = PresenceGate(read_image(settings.empty), white_level) if settings.empty else None
     except FrameError as error:
         raise LineError(f"{settings.empty}: {error}") from None
     if settings.pick == "trigger":

@@ -1,5 +1,6 @@
 """gpnd-runtime watch, capture and serve."""
 
+import os
 import signal
 import sys
 import threading
@@ -78,7 +79,9 @@ def _line_options(function: Function) -> Function:
     return function
 
 
-def _settings(options: dict[str, Any]) -> LineSettings:
+def _settings(options: dict[str, Any], writes_to: Path | None) -> LineSettings:
+    if writes_to and writes_to.resolve().is_relative_to(os.path.realpath(options["camera"])):
+        raise click.UsageError("images saved inside the hot folder would be judged again")
     camera = {name: options.pop(name) for name in CameraSettings.model_fields}
     return LineSettings(camera_settings=CameraSettings(**camera), **options)
 
@@ -117,7 +120,7 @@ def watch(
     """Judge a camera's frames until it is stopped, or a video's until its end."""
     folders = products or {model.absolute().name: model}
     models = Models(folders, partial(Scorer, device=device, threads=threads))
-    with open_station(_settings(options), models) as station:
+    with open_station(_settings(options, rejects), models) as station:
         # Not sys.stdout itself: a thread stuck in a full pipe would hold its lock at exit.
         stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False)  # noqa: SIM115
         station.outputs.append(
@@ -131,7 +134,10 @@ def watch(
                 station.stop()
     summary = (f"{number} {name}" for name, number in station.counts.items())
     log.info("%s; %d frames dropped", ", ".join(summary), station.source.dropped)
-    sys.exit(EXIT_ERROR if station.counts["error"] and not station.source.live else 0)
+    unwritten = any(each.lost for each in station.outputs if each.name in ("stdout", "rejects"))
+    sys.exit(
+        EXIT_ERROR if not station.source.live and (station.counts["error"] or unwritten) else 0
+    )
 
 
 @click.command(cls=Command, context_settings={"show_default": True})
@@ -141,7 +147,7 @@ def watch(
 def capture(out: Path, count: int, **options: Any) -> None:
     """Collect training images. Nothing is inspected meanwhile, so a PLC reads faults."""
     saved = 0
-    with open_station(_settings(options), Models({})) as station:
+    with open_station(_settings(options, out), Models({})) as station:
         _on_signal(station.stop)
         for verdict in station.verdicts():
             if verdict.shot.error:

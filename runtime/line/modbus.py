@@ -65,7 +65,7 @@ class Handshake:
         station, now = self._station, monotonic()
         if not station.triggers:
             latest = station.latest
-            if latest and now - latest.decided < self._lifetime_s:
+            if latest and not latest.shot.backlog and now - latest.decided < self._lifetime_s:
                 return latest, latest.number, False, False
         elif trigger := station.triggers.latest:
             if trigger.answer.done():

@@ -43,6 +43,8 @@ class Mqtt:
             or {"#", "+"} & set(parts.path)
         ):
             raise LineError("expected --mqtt as mqtt[s]://[user:password@]host[:port][/prefix]")
+        if authority and parts.scheme != "mqtts":
+            raise LineError("--mqtt-ca needs an mqtts:// address; mqtt:// is not encrypted")
         self._station, self._prefix = station, parts.path.strip("/") or "gpnd"
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         self._connected = threading.Event()
@@ -73,7 +75,9 @@ class Mqtt:
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
         text, triggers = message.payload.decode(errors="replace").strip(), self._station.triggers
         if message.topic.endswith("/model"):
-            self._station.models.select(text)
+            # A retained name comes again at each reconnection, and must not undo a later choice.
+            if text and not (message.retain and self._station.models.wanted):
+                self._station.models.select(text)
         elif message.retain or not triggers or not (text.isdecimal() or not text) or len(text) > 18:
             log.warning(
                 "ignored a trigger that is retained, not a number, or without --pick trigger"

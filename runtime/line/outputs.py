@@ -37,6 +37,10 @@ class Output(Generic[Item]):
     def lost(self) -> int:
         return self._overflowed + self._failed
 
+    @property
+    def backlog(self) -> int:
+        return self._queued - self._handled
+
     def send(self, verdict: Verdict) -> None:
         if (item := self._select(verdict)) is None:
             return
@@ -64,12 +68,18 @@ class Output(Generic[Item]):
                 self._handled += 1
                 self._progress.notify()
 
+    def drain(self, stopping: threading.Event, down_to: int) -> None:
+        """For a recording, which can wait for its outputs."""
+        with self._progress:
+            while self.backlog > down_to and not stopping.is_set():
+                self._progress.wait(0.1)
+
     def close(self) -> None:
         """Wait for as long as the queue moves. What is left counts as lost."""
         with self._progress:
-            while self._handled < self._queued and self._progress.wait(_PATIENCE_S):
+            while self.backlog and self._progress.wait(_PATIENCE_S):
                 pass
-            self._overflowed += self._queued - self._handled
+            self._overflowed += self.backlog
 
 
 def record_output(name: str, write: Callable[[dict[str, Any]], None]) -> Output[dict[str, Any]]:

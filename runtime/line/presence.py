@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..pixels import displayable
+from ..pixels import displayable, usual_white_level
 from .shots import Shot
 
 _SIDE = 96
@@ -18,14 +18,17 @@ _TURN = 0.06  # of the frame: a smaller change of direction is jitter
 class PresenceGate:
     """Compares frames with one of the empty conveyor. Parts may move in any direction."""
 
-    def __init__(self, empty: Array) -> None:
-        self._empty = _small(empty)
+    def __init__(self, empty: Array, white_level: int | None = None) -> None:
+        """Without a model's white level, that of 16-bit frames is worked out from `empty`."""
+        self._white_level = white_level or usual_white_level(int(empty.max()))
+        self._empty = self._small(empty)
+        self.occupied = False
         self._best: Shot | None = None
         self._extreme = math.inf  # the nearest yet while approaching; the farthest while leaving
 
     def offset(self, image: Array) -> float:
         """From the frame's centre to the nearest part's, in frames; infinite with no part."""
-        change = _small(image) - self._empty
+        change = self._small(image) - self._empty
         rim = np.concatenate([change[0], change[-1], change[:, 0], change[:, -1]])
         light = np.clip(np.median(rim, axis=0), -_CONTRAST, _CONTRAST)  # which drifts
         mask = (np.abs(change - light).max(axis=2) > _CONTRAST).view(np.uint8)
@@ -38,6 +41,7 @@ class PresenceGate:
         """A part's best frame, once the part has begun to leave."""
         assert shot.image is not None
         offset = self.offset(shot.image)
+        self.occupied = math.isfinite(offset)
         if offset < self._extreme - (0 if self._best else _TURN):
             self._best, self._extreme = shot, offset
         elif not self._best or offset > self._extreme + _TURN:
@@ -50,7 +54,8 @@ class PresenceGate:
         best, self._best = self._best, None
         return best
 
-
-def _small(image: Array) -> Floats:
-    small = cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
-    return displayable(small).astype(np.float32)
+    def _small(self, image: Array) -> Floats:
+        small = cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+        if small.dtype == np.uint16:
+            small = np.minimum(small, self._white_level)
+        return displayable(small, self._white_level).astype(np.float32)

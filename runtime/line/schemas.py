@@ -30,3 +30,4 @@ class LineAnswer(Answer):
     sequence: int | None
     model: str | None
     dropped: int
+    backlog: bool

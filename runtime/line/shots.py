@@ -25,6 +25,11 @@ class Shot:
     arrived: float = field(default_factory=monotonic)
     time: datetime = field(default_factory=lambda: datetime.now(UTC))
 
+    @property
+    def backlog(self) -> bool:
+        """It was there before the station started, so it says nothing of the part now in view."""
+        return not self.not_before
+
 
 class Source:
     """Frames from somewhere. Use it in a `with` block."""
@@ -50,6 +55,9 @@ class Source:
 
 def redacted(url: str) -> str:
     """Without its user, password, query, or any secret that a camera takes in the path."""
-    url = re.sub(r"(://).*@", r"\1***@", url, flags=re.DOTALL)
-    url = re.sub(r"\?.*", "?***", url, flags=re.DOTALL)
-    return re.sub(r"(?i)(pass\w*|pwd|token|secret|key|auth\w*)=.*", r"\1=***", url)
+    scheme, rest = url.split("://", 1) if "://" in url else ("", url)
+    user, at, place = rest.rpartition("@")
+    if "?" in user or "=" in user:  # that @ may be inside a password in the query
+        place = ""
+    place = re.sub(r"(?is)(\?|(pass\w*|pwd|token|secret|key|auth\w*)=).*", r"\1***", place)
+    return f"{scheme and scheme + '://'}{at and '***@'}{place}"

@@ -1,5 +1,6 @@
 """Video files, and the choice of a source from what the user typed."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import cv2
 
 from .camera import Camera, CameraSettings
 from .hot_folder import HotFolder
-from .shots import LineError, Shot, Source
+from .shots import LineError, Shot, Source, redacted
+
+log = logging.getLogger("gpnd")
 
 
 class VideoFile(Source):
@@ -27,9 +30,11 @@ class VideoFile(Source):
             self._count += 1
             return Shot(self.name, self._count, image)
         self.ended, stated = True, self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        if self._count and self._count >= 0.95 * stated - 2:  # some containers only estimate it
-            return None
         error = f"the video breaks off after {self._count} of {stated:.0f} frames"
+        if self._count and self._count >= 0.98 * stated - 2:  # some containers only estimate it
+            if self._count < stated:
+                log.warning("%s, unless its header overstates them", error)
+            return None
         return Shot(self.name, self._count + 1, error=error)
 
     def close(self) -> None:
@@ -53,6 +58,6 @@ def open_source(
     if path.is_dir():
         return HotFolder(path, stall_s)
     if not path.exists():
-        shown = text.rpartition("@")[2]  # it may be a URL that lacks its scheme
+        shown = redacted(text)  # it may be a URL that lacks its scheme
         raise LineError(f"{shown} is not a camera index, a URL, a video file or a folder")
     return VideoFile(path)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from time import monotonic
 from typing import Any
 
-from ..result import Fault
+from ..result import Fault, Result
 from .alarms import Alarms
 from .models import Models
 from .outputs import Output
@@ -18,6 +18,8 @@ from .verdicts import Verdict
 
 _TICK_S = 0.1
 _HUNG_S = 10
+_FAULTS_IN_A_ROW = 5
+_RECORDING_BACKLOG = 8
 
 log = logging.getLogger("gpnd")
 
@@ -34,6 +36,7 @@ class Station:
         self.latest: Verdict | None = None
         self.ticked = monotonic()  # the loop's sign of life
         self._stopping = threading.Event()
+        self._faults = 0
 
     def stop(self) -> None:
         self._stopping.set()
@@ -46,6 +49,8 @@ class Station:
                 self._tick(shot)
                 for picked, trigger in self.picker.picks(self.source, shot):
                     yield self._decide(picked, trigger)
+                for output in () if self.source.live else self.outputs:
+                    output.drain(self._stopping, 0 if self.source.ended else _RECORDING_BACKLOG)
         finally:
             for output in self.outputs:
                 output.close()
@@ -57,6 +62,7 @@ class Station:
         self.models.refresh(self.alarms)
         if shot:
             self.alarms.set("source", shot.error)
+        self.alarms.set("picking", self.picker.trouble)
         for output in self.outputs:
             output.report(self.alarms)
 
@@ -65,7 +71,7 @@ class Station:
         if trigger and now > trigger.deadline and not isinstance(outcome, Fault):
             error = "the verdict missed its deadline"
             outcome = Fault(shot.source, error, outcome.gamma, outcome.model_id)
-        self.counts[outcome.verdict] += 1
+        self._count(outcome)
         sequence = trigger.sequence if trigger else None
         self.latest = verdict = Verdict(
             self.counts.total(),
@@ -82,12 +88,19 @@ class Station:
             output.send(verdict)
         return verdict
 
+    def _count(self, outcome: Result | Fault) -> None:
+        """A failed lamp gives frames, but only ones that cannot be judged."""
+        self.counts[outcome.verdict] += 1
+        self._faults = self._faults + 1 if isinstance(outcome, Fault) else 0
+        lasting = self._faults >= _FAULTS_IN_A_ROW and self.models.ready
+        self.alarms.set("frames", outcome.error if isinstance(outcome, Fault) and lasting else None)
+
     def status(self) -> dict[str, Any]:
         """`healthy` says that it can inspect; other alarms may be active all the same."""
         alarms, scorer = self.alarms.active, self.models.scorer if self.models.ready else None
         return {
             "healthy": bool(scorer)
-            and "source" not in alarms
+            and not {"source", "frames"} & alarms.keys()
             and monotonic() - self.ticked < _HUNG_S,
             "alarms": alarms,
             "source": self.source.name,

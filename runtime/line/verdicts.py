@@ -7,7 +7,7 @@ from ..formats import COLUMNS
 from ..result import Fault, Result
 from .shots import Shot
 
-LINE_COLUMNS = ("frame", "time", "sequence", *COLUMNS, "age_ms", "dropped")
+LINE_COLUMNS = ("frame", "time", "sequence", *COLUMNS, "age_ms", "dropped", "backlog")
 
 
 @dataclass(frozen=True)
@@ -33,4 +33,5 @@ class Verdict:
             "sequence": self.sequence,
             "model": self.model,
             "dropped": self.dropped,
+            "backlog": self.shot.backlog,
         }
