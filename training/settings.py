@@ -127,9 +127,10 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "objective": "aae",
         "width": 32,
         "latent_size": 16,
-        "reconstruction_weight": 50,
+        "noise": 0.3,
+        "reconstruction_weight": 200,
         "steps": 1500,
-        "batch": 64,
+        "batch": 32,
         "learning_rate": 0.003,
     },
     "vector": {
