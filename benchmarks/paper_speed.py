@@ -54,7 +54,7 @@ def _each_ms(work: Callable[[Array], object], frames: Array) -> float:
 def _row(width: int | None, frames: Array) -> list[object]:
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings.resolve(
-            kind="image", width=width, steps=3
+            kind="image", width=width, steps=3, project=True
         )  # weights do not change cost
         run = train(frames, Path(folder, "run.pt"), settings)
         scorer, networks = Scorer(export(run, Path(folder, "model")).folder, "cpu"), run.networks()

@@ -27,6 +27,7 @@ def design_for(dataset: Dataset, settings: Settings) -> Design:
     patches = settings.kind == "patch"
     scoring = Scoring(
         weights=settings.weights,
+        project=settings.project,
         worst=settings.worst,
         shortlist=2 * settings.worst if patches else 1,
     )

@@ -68,6 +68,7 @@ class Settings(Record):
     anneal: bool = True
     focus: NonNegativeFloat = 0  # samples are drawn in proportion to this power of their error
     weights: Weights = Weights()
+    project: bool = True  # False takes the whole residual's norm for ρ
 
     @model_validator(mode="after")
     def _square_side(self) -> Self:
@@ -131,6 +132,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "reconstruction_weight": 200,
         "steps": 1500,
         "batch": 32,
+        "project": False,
         "learning_rate": 0.003,
     },
     "vector": {
