@@ -35,7 +35,7 @@ class Assessment:
     false_rejects: Rate | None
     misses: Rate | None
     findings: list[Finding]
-    cross_validated: bool = False
+    cross_validated: tuple[str, ...] = ()  # of the two rates
     localisation: Localisation | None = None
 
     @property
@@ -77,14 +77,14 @@ class Assessment:
         }
 
     def as_table(self) -> str:
-        how = ", cross-validated" if self.cross_validated else ""
+        rates = {"false_rejects": self.false_rejects, "misses": self.misses}
+        how = dict.fromkeys(self.cross_validated, ", cross-validated")
         first = ", provisional" if self.threshold.provisional else ""
         rows = [
             ("model", self.model_id),
             ("gamma", f"{self.gamma:.4f} ({self.threshold.method}{first})"),
             ("promise", self.promise),
-            *([("false rejects", f"{self.false_rejects}{how}")] if self.false_rejects else []),
-            *([("missed defects", f"{self.misses}{how}")] if self.misses else []),
+            *((n.replace("_", " "), f"{r}{how.get(n, '')}") for n, r in rates.items() if r),
             *((f"  {kind}", str(rate)) for kind, rate in self.misses_by_kind.items()),
             *((MEASURE_NAMES[name], f"{value:.4f}") for name, value in self.measures.items()),
         ]

@@ -44,7 +44,7 @@ def calibrate(
         "Calibration (dry run)" if dry_run else "Calibration",
         *(scorer.model_id, threshold, kept, bad, *method.rates(*scores)),
         findings=notes + left_out + doubts(scorer, kept, bad),
-        cross_validated=method.uses_defective,
+        cross_validated=method.steered_by,
     )
     if not dry_run:
         stored = Calibration.read(scorer.folder, scorer.model_id)

@@ -26,7 +26,8 @@ class Choice:
 
 class Method(Record):
     name: ClassVar[str]
-    uses_defective: ClassVar[bool] = False  # whether defective frames steer γ
+    # The rates whose own frames steer γ, and which are therefore cross-validated.
+    steered_by: ClassVar[tuple[str, ...]] = ("false_rejects", "misses")
 
     def __init__(self, **values: Any) -> None:
         with validating(self.name, CalibrationError):
@@ -37,22 +38,20 @@ class Method(Record):
 
     def check(self, good: int, defective: int) -> None:
         """Raise if so many frames cannot support this method."""
-        if self.uses_defective and min(good, defective) < 2:
+        if min(good, defective) < 2:
             raise CalibrationError(
                 f"the {self.name} method needs at least 2 good and 2 defective images "
                 f"(--defective), and has {good} and {defective}"
             )
 
     def rates(self, good: Floats, defective: Floats) -> tuple[Rate | None, Rate | None]:
-        """False rejects and misses; cross-validated where both sets chose γ."""
-        if self.uses_defective:
-            random = np.random.default_rng(0)
-            good, defective = random.permutation(good), random.permutation(defective)
-            good_fold, bad_fold = np.arange(len(good)) % _FOLDS, np.arange(len(defective)) % _FOLDS
-            others = ((good[good_fold != k], defective[bad_fold != k]) for k in range(_FOLDS))
-            gammas = np.array([self.choose(*fold).gamma for fold in others])
-            return error_rates(good - gammas[good_fold], defective - gammas[bad_fold], 0)
-        return error_rates(good, defective, self.choose(good, defective).gamma)
+        """False rejects and misses, each frame judged by a γ that the other folds chose."""
+        random = np.random.default_rng(0)
+        good, defective = random.permutation(good), random.permutation(defective)
+        good_fold, bad_fold = np.arange(len(good)) % _FOLDS, np.arange(len(defective)) % _FOLDS
+        others = ((good[good_fold != k], defective[bad_fold != k]) for k in range(_FOLDS))
+        gammas = np.array([self.choose(*fold).gamma for fold in others])
+        return error_rates(good - gammas[good_fold], defective - gammas[bad_fold], 0)
 
 
 def error_rates(good: Floats, defective: Floats, gamma: float) -> tuple[Rate | None, Rate | None]:
@@ -78,6 +77,7 @@ class FalseReject(Method):
     """
 
     name = "conformal"
+    steered_by = ("false_rejects",)
     rate: float | None = Field(default=None, gt=0, lt=1)
     confidence: float | None = Field(default=None, gt=0, lt=1)
 
@@ -100,12 +100,17 @@ class FalseReject(Method):
             )
         return Choice(float(np.sort(good)[rank - 1]), rate, self.confidence, note)
 
+    def rates(self, good: Floats, defective: Floats) -> tuple[Rate | None, Rate | None]:
+        """Leave-one-out: without a frame at or below γ, γ would be the next score up."""
+        gamma = self.choose(good, defective).gamma
+        next_up = np.sort(good)[min(np.searchsorted(np.sort(good), gamma) + 1, len(good) - 1)]
+        return error_rates(good - next_up, defective - gamma, 0)
+
 
 class MissRate(Method):
     """At most `rate` of defects like the given ones are missed, by the same order statistics."""
 
     name = "miss-rate"
-    uses_defective = True
     rate: float = Field(gt=0, lt=1)
     confidence: float | None = Field(default=None, gt=0, lt=1)
 
@@ -123,7 +128,6 @@ class BestF1(Method):
     """The paper's rule, by exact search."""
 
     name = "best-f1"
-    uses_defective = True
 
     def choose(self, good: Floats, defective: Floats) -> Choice:
         sweep = Sweep.of(good, defective)
@@ -134,7 +138,6 @@ class LeastCost(Method):
     """`defect_rate` is the share of defective parts on the line; by default, their share here."""
 
     name = "least-cost"
-    uses_defective = True
     miss_cost: float = Field(gt=0)
     reject_cost: float = Field(gt=0)
     defect_rate: float | None = Field(default=None, gt=0, lt=1)
@@ -150,7 +153,14 @@ class LeastCost(Method):
 
 class Manual(Method):
     name = "manual"
+    steered_by = ()
     gamma: float
+
+    def check(self, good: int, defective: int) -> None:
+        """It needs no frames."""
 
     def choose(self, good: Floats, defective: Floats) -> Choice:
         return Choice(self.gamma)
+
+    def rates(self, good: Floats, defective: Floats) -> tuple[Rate | None, Rate | None]:
+        return error_rates(good, defective, self.gamma)

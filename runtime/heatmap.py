@@ -12,8 +12,8 @@ from .arrays import Array, Floats
 from .pixels import displayable
 from .preprocessing import Box, ImagePreprocessing
 
-_SHOWN_FROM, _FULL_AT = 0.8, 1.6  # the overlay's fixed scale
-_OPACITY = 0.6
+_SHOWN_FROM, _OPAQUE_AT, _RED_AT = 0.95, 1.15, 2.5  # the overlay's fixed scale
+_OPACITY = 0.5
 
 
 def cell_heat(heat: Floats, inspected: Array, grid: tuple[int, int]) -> Floats:
@@ -94,8 +94,8 @@ class HeatGrid:
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
         heat = self.enlarged(size)
         shown = heat > _SHOWN_FROM
-        alpha = _OPACITY * np.minimum((heat[shown, None] - _SHOWN_FROM) / (1 - _SHOWN_FROM), 1)
-        green = 230 * np.clip((_FULL_AT - heat[shown]) / (_FULL_AT - 1), 0, 1)
+        alpha = _OPACITY * np.minimum((heat[shown, None] - _SHOWN_FROM) / (_OPAQUE_AT - _SHOWN_FROM), 1)
+        green = 230 * np.clip((_RED_AT - heat[shown]) / (_RED_AT - 1), 0, 1)
         colour = np.stack([np.zeros_like(green), green, np.full_like(green, 255)], axis=-1)
         picture[shown] = (1 - alpha) * picture[shown] + alpha * colour
         for region in regions:

@@ -52,7 +52,10 @@ def test_the_guards(model_copy, site, data):
     save(cv2.add(read_image(site / "002.png"), 1), site / "next_frame.png")
     shutil.copy(data / "test/stain/000.png", site / "stained.png")
     assessment = calibrate(Scorer(model_copy), site, data / "test/stain", method=BestF1())
-    assert (assessment.threshold.good_count, assessment.cross_validated) == (31, True)
+    assert (assessment.threshold.good_count, assessment.cross_validated) == (
+        31,
+        ("false_rejects", "misses"),
+    )
     findings = [str(finding) for finding in assessment.findings]
     for cause, name in [
         ("used in training", "trained.png"),

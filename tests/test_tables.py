@@ -101,7 +101,7 @@ def test_numpy_files_headerless_tables_and_narrow_ones(tmp_path):
     assert scorer.manifest.density.k == 1
     from_file = [result.log_density for result in score_paths(scorer, [tmp_path / "b.npz"])]
     assert from_file == [result.log_density for result in scorer.score_batch(rows[200:])]
-    assert calibrate(scorer, tmp_path / "b.npz").false_rejects.errors == 1
+    assert calibrate(scorer, tmp_path / "b.npz").false_rejects.errors == 2
 
 
 @pytest.mark.parametrize("labels", [('"loose', "ok", "ok"), ('"loose', "ok", 'bolt"')])
