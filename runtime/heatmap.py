@@ -94,7 +94,9 @@ class HeatGrid:
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
         heat = self.enlarged(size)
         shown = heat > _SHOWN_FROM
-        alpha = _OPACITY * np.minimum((heat[shown, None] - _SHOWN_FROM) / (_OPAQUE_AT - _SHOWN_FROM), 1)
+        alpha = _OPACITY * np.minimum(
+            (heat[shown, None] - _SHOWN_FROM) / (_OPAQUE_AT - _SHOWN_FROM), 1
+        )
         green = 230 * np.clip((_RED_AT - heat[shown]) / (_RED_AT - 1), 0, 1)
         colour = np.stack([np.zeros_like(green), green, np.full_like(green, 255)], axis=-1)
         picture[shown] = (1 - alpha) * picture[shown] + alpha * colour

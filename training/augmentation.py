@@ -1,10 +1,13 @@
-"""Good frames as the line might also show them: moved and turned."""
+"""Good frames as the line might also show them: moved, and in slightly other light and focus."""
 
 import cv2
 import numpy as np
 
 from runtime.arrays import Array
 from runtime.preprocessing import ImagePreprocessing
+
+_GAINS = (0.93, 1.07)
+_SHARPENING = (-0.6, 0.3)
 
 
 def moved(
@@ -21,7 +24,12 @@ def moved(
     motion[:, 2] += random.uniform(-shift, shift, 2) * (width, height)
     warped = cv2.warpAffine(
         image, motion, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101
-    ).reshape(image.shape)
+    )
+    # Another camera resolution changes the working image's sharpness by about this much.
+    gain, sharpening = random.uniform(*_GAINS), random.uniform(*_SHARPENING)
+    soft = cv2.GaussianBlur(warped, (3, 3), 0)
+    warped = cv2.addWeighted(warped, gain * (1 + sharpening), soft, -gain * sharpening, 0)
+    warped = warped.reshape(image.shape)
     if (ignored := preprocessing.ignored) is not None:  # the mask stays where it is
         warped[ignored] = image[ignored]
     return warped
