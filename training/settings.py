@@ -147,7 +147,12 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     },
 }
 _ACCURATE: dict[str, dict[str, Any]] = {
-    "patch": {"size": 448, "width": 384, "steps": 5000, "views": 600, "worst": 8},
+    "patch": {
+        "backbone": "tf_efficientnet_b3.ns_jft_in1k",
+        "size": 384,
+        "width": 320,
+        "steps": 2500,
+    },
     "image": {"width": 64, "steps": 4000},
     "vector": {"width": 128, "steps": 6000},
 }
