@@ -111,10 +111,11 @@ def latency(graph: str, engine: str, image: str, runs: str) -> None:
 
 
 def first_verdict(graph: str, image: str) -> None:
-    """As anomalib's deployment guide does it."""
+    """Through anomalib's own inferencer."""
     from anomalib.deploy import OpenVINOInferencer
 
-    print(OpenVINOInferencer(graph, device="CPU").predict(image).pred_score)
+    small = cv2.resize(cv2.imread(image), (SIDE, SIDE))  # the graph has a fixed size
+    print(OpenVINOInferencer(graph, device="CPU").predict(small).pred_score)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ import onnx
 
 from runtime import Scorer
 from runtime.images import find_images, read_image
+from runtime.pixels import displayable
 
 from .harness import FOLDER, PEERS, cached, peer, peers_option, print_table, runs_option
 
@@ -41,7 +42,8 @@ def fit_seconds(good: Path, model: Path, *options: object) -> float:
 
 
 def _our_latency(model: Path, image: Path) -> list[float]:
-    scorer, frame, times = Scorer(model, "cpu"), read_image(image), []
+    frame = displayable(read_image(image))  # in colour, as the peers read it
+    scorer, times = Scorer(model, "cpu"), []
     for _ in range(103):
         start = time.perf_counter()
         assert scorer.score(frame).heatmap is not None

@@ -29,7 +29,7 @@ def design_for(dataset: Dataset, settings: Settings) -> Design:
         weights=settings.weights,
         project=settings.project,
         worst=settings.worst,
-        shortlist=2 * settings.worst if patches else 1,
+        shortlist=math.ceil(1.5 * settings.worst) if patches else 1,
     )
     if settings.objective == "ae":  # the paper's baseline: the residual alone
         alone = {"weights": Weights(latent=0, volume=0), "project": False}
