@@ -63,7 +63,9 @@ def decode_image(content: bytes, name: str = "the image") -> Array:
         check_size(*header.size)
         if header.format != "MPO" and getattr(header, "is_animated", False):
             log.warning("%s has several pages, and only the first is read", name)
-        flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+        # IMREAD_ANYCOLOR would turn some palette TIFFs grey.
+        grey = Image.getmodebase(header.mode) == "L"
+        flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR)
         image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except FrameError:
         raise
