@@ -101,10 +101,10 @@ def _files(model: Path, work: Path, most: int) -> Iterator[Row]:
     for count, size in ((10, _SIZES[0]), (10, _SIZES[2]), (most, _SIZES[0])):
         folder, what = _images(work / f"{count}-{size[0]}", count, size), "{} files, {}×{}"
         yield _command(what.format(count, *size), "gpnd-runtime", "score", "--model", model, folder)
-    for count in (20, 500):
+    for count in (20, 200):
         options = ["--model", model, "--good", _images(work / str(count), count)]
         yield _command(f"{count} files", "gpnd-calibrate", *options, "--dry-run")
-    yield _command("500 files, report", "gpnd-evaluate", *options, "--report", work / "report.html")
+    yield _command("200 files, report", "gpnd-evaluate", *options, "--report", work / "report.html")
 
 
 def _fit(what: str, good: Path, *options: object) -> Iterator[Row]:
@@ -113,8 +113,8 @@ def _fit(what: str, good: Path, *options: object) -> Iterator[Row]:
     yield _command(what, "gpnd-export", "--checkpoint", run, "--out", model)
 
 
-def _rows(work: Path) -> Iterator[Row]:
-    for count in (1000, 500_000):
+def _rows(work: Path, most: int) -> Iterator[Row]:
+    for count in (1000, most):
         random, table = np.random.default_rng(0), work / f"{count}.csv"
         rows = random.normal(size=(count, 4)) @ random.normal(size=(4, 12))
         np.savetxt(table, rows, "%.3f", ",", header=",".join("abcdefghijkl"), comments="")
@@ -125,7 +125,9 @@ def _rows(work: Path) -> Iterator[Row]:
 @click.command(help=__doc__)
 @click.argument("model", type=FOLDER)
 @click.option("--files", default=10_000, help="The most files to score.")
-def main(model: Path, files: int) -> None:
+@click.option("--images", default=5000, help="The most images to train on.")
+@click.option("--rows", "most_rows", default=500_000, help="The most rows in a table.")
+def main(model: Path, files: int, images: int, most_rows: int) -> None:
     """MODEL is the demo's."""
 
     def rows(work: Path) -> Iterator[Row]:
@@ -133,8 +135,8 @@ def main(model: Path, files: int) -> None:
         yield from _idle(model, "serve")
         yield from _idle(model, "watch", "--camera", work)
         yield from _files(model, work, files)
-        yield from _rows(work)
-        for count in (20, 5000):
+        yield from _rows(work, most_rows)
+        for count in (20, images):
             yield from _fit(f"{count} images", _images(work / f"train-{count}", count))
 
     with tempfile.TemporaryDirectory() as folder:

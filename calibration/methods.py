@@ -103,7 +103,7 @@ class FalseReject(Method):
     def rates(self, good: Floats, defective: Floats) -> tuple[Rate | None, Rate | None]:
         """Leave-one-out: without a frame at or below γ, γ would be the next score up."""
         gamma = self.choose(good, defective).gamma
-        next_up = np.sort(good)[min(np.searchsorted(np.sort(good), gamma) + 1, len(good) - 1)]
+        next_up = np.sort(good)[min(int((good < gamma).sum()) + 1, len(good) - 1)]
         return error_rates(good - next_up, defective - gamma, 0)
 
 
