@@ -72,8 +72,8 @@ def resized(frame: Array, width: int, height: int, white_level: int) -> Array:
 
 def _shrunk(band: Array, factor: int) -> Array:
     below, right = -band.shape[0] % factor, -band.shape[1] % factor
-    if below or right:
-        band = cv2.copyMakeBorder(band, 0, below, 0, right, cv2.BORDER_REPLICATE)
+    if below or right:  # mirrored: a repeated last row would keep all its noise
+        band = cv2.copyMakeBorder(band, 0, below, 0, right, cv2.BORDER_REFLECT_101)
     for _ in range(factor.bit_length() - 1):
         band = cv2.resize(band, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return band

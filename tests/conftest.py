@@ -31,7 +31,7 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="session")
 def patch_model(data, tmp_path_factory):
     return build(
-        data / "train/good", tmp_path_factory.mktemp("patch"), size=256, views=96, steps=600
+        data / "train/good", tmp_path_factory.mktemp("patch"), size=256, views=240, steps=1400
     )
 
 
