@@ -14,6 +14,7 @@ from pathlib import Path
 import click
 import numpy as np
 import onnx
+import onnxruntime
 
 from runtime import Scorer
 from runtime.images import find_images, read_image
@@ -57,7 +58,12 @@ def _their_latency(python: str, graph: Path, engine: str, image: Path) -> list[f
 
 def _operations(graph: Path) -> int:
     """Multiply-adds in the convolutions and matrix products of a graph with fixed shapes."""
-    model = onnx.shape_inference.infer_shapes(onnx.load(graph), data_prop=True).graph
+    with tempfile.TemporaryDirectory() as folder:  # shapes are known once constants are folded
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = folded = f"{folder}/folded.onnx"
+        onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        model = onnx.shape_inference.infer_shapes(onnx.load(folded), data_prop=True).graph
     sizes = {
         v.name: [d.dim_value for d in v.type.tensor_type.shape.dim]
         for v in [*model.value_info, *model.output]
