@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from calibration.calibrate import calibrate
 from examples import parts
 from runtime import DeviceError, Fault, FrameError, Scorer
 from runtime.graphs import CPU, prepare_cuda
@@ -45,10 +46,14 @@ def test_good_parts_do_not_glow_and_defects_do(scorer, good, bad):
     assert (scorer.score(bad).overlay(bad) != bad).any()
 
 
-def test_a_missing_part_is_rejected_and_a_wandering_one_passes(scorer, good):
-    assert scorer.score(parts.belt(np.random.default_rng(0)).astype(np.uint8)).verdict == "reject"
-    for offset in ((11, 0), (-7, 10), (5, -13)):
-        assert scorer.score(np.roll(good, offset, (0, 1))).verdict == "pass"
+def test_a_missing_part_is_rejected_and_wandering_ones_pass(model_copy, data):
+    """Over many parts, since γ rejects a share of the good ones by design."""
+    scorer, random = Scorer(model_copy), np.random.default_rng(100)
+    calibrate(scorer, data / "site")
+    assert scorer.score(parts.belt(random).astype(np.uint8)).verdict == "reject"
+    offsets = 12 * [(11, 0), (-7, 10), (5, -13)]
+    moved = (np.roll(parts.draw_part(random)[0], offset, (0, 1)) for offset in offsets)
+    assert np.mean([result.verdict == "pass" for result in scorer.score_batch(moved)]) >= 0.75
 
 
 @pytest.mark.parametrize("model", ["patch_model", "image_model"])
