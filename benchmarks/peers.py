@@ -1,6 +1,7 @@
 """anomalib's models, for an environment of their own (benchmarks/peers.txt). Imports no gpnd."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -115,7 +116,9 @@ def first_verdict(graph: str, image: str) -> None:
     from anomalib.deploy import OpenVINOInferencer
 
     small = cv2.resize(cv2.imread(image), (SIDE, SIDE))  # the graph has a fixed size
-    print(OpenVINOInferencer(graph, device="CPU").predict(small).pred_score)
+    path = Path(graph).absolute()
+    os.chdir(path.parent)  # the inferencer caches the compiled model in the working folder
+    print(OpenVINOInferencer(path, device="CPU").predict(small).pred_score)
 
 
 if __name__ == "__main__":
