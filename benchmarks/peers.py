@@ -115,10 +115,10 @@ def first_verdict(graph: str, image: str) -> None:
     """Through anomalib's own inferencer."""
     from anomalib.deploy import OpenVINOInferencer
 
-    small = cv2.resize(cv2.imread(image), (SIDE, SIDE))  # the graph has a fixed size
-    path = Path(graph).absolute()
+    frame, path = cv2.imread(image), Path(graph).absolute()
     os.chdir(path.parent)  # the inferencer caches the compiled model in the working folder
-    print(OpenVINOInferencer(path, device="CPU").predict(small).pred_score)
+    # Not its `predict`, which fails where OpenVINO gives an output more than one name.
+    print(OpenVINOInferencer(path, device="CPU").model(network_input(frame))[0])
 
 
 if __name__ == "__main__":
