@@ -57,7 +57,9 @@ def _figures(validation: list[Floats], test: list[Floats], shares: tuple[int, ..
             Measures.of(test_good, test_bad, BestF1().choose(good, bad).gamma)
         )
         for name, weights in _ABLATIONS.items():
-            figures[f"{share}%"][f"auroc, {name}"] = Sweep.of(*(t @ weights for t in test)).auroc
+            good, bad = (terms @ weights for terms in test)
+            ablated = Sweep.of(good, bad[: _outliers(len(good), share)])
+            figures[f"{share}%"][f"auroc, {name}"] = ablated.auroc
     return figures
 
 

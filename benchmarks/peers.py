@@ -51,8 +51,21 @@ def fitted(model: Any, name: str, images: list[Path]) -> Any:
     return model.eval()
 
 
+def _update_distances(self: Any, cluster_center: Any) -> None:
+    """The coreset's squared distances by one product. anomalib copies all features each time."""
+    if self.min_distances is None:
+        self.squares = self.features.square().sum(dim=1)
+        self.min_distances = self.squares.new_full((len(self.squares), 1), np.inf)
+    products = self.features @ self.features[cluster_center]
+    distances = self.squares - 2 * products + self.squares[cluster_center]
+    self.min_distances = self.min_distances.minimum(distances[:, None])
+
+
 def accuracy(name: str, folder: str, out: str) -> None:
     """Scores (higher is worse) and maps of every test image of an MVTec-style folder."""
+    from anomalib.models.components.sampling import KCenterGreedy
+
+    KCenterGreedy.update_distances = _update_distances  # here only: timed fits are anomalib's own
     model = fitted(untrained(name), name, sorted(Path(folder).glob("train/good/*")))
     files = sorted(Path(folder).glob("test/*/*"))
     results = [_forward(model, path) for path in files]

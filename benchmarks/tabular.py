@@ -63,17 +63,22 @@ def _run(table: Path, seed: int, choices: dict[str, Any]) -> dict[str, float]:
 
 @click.command(help=__doc__)
 @click.argument("tables", nargs=-1, required=True, type=FOLDER)
-@click.option("--seed", default=0)
+@click.option("--seed", "seeds", multiple=True, type=int, default=[0, 1, 2])
 @set_option
 @runs_option
-def main(tables: tuple[Path, ...], seed: int, choices: dict[str, Any], runs: Path) -> None:
-    folder = runs / "tabular" / f"{label(choices)}-{seed}"
-    done = {
-        t.name: cached(folder / f"{t.name}.json", partial(_run, t, seed, choices)) for t in tables
-    }
-    rows = [[name.split(".")[0], *figures.values()] for name, figures in done.items()]
+def main(
+    tables: tuple[Path, ...], seeds: tuple[int, ...], choices: dict[str, Any], runs: Path
+) -> None:
+    folder, rows = runs / "tabular" / label(choices), []
+    for table in tables:
+        done = [
+            cached(folder / f"{table.name}-{seed}.json", partial(_run, table, seed, choices))
+            for seed in seeds
+        ]
+        means = np.mean([list(figures.values()) for figures in done], axis=0).tolist()
+        rows.append([table.name.split(".")[0], *means])
     means = np.mean([row[1:] for row in rows], axis=0).tolist()
-    print_table(["AUROC", *next(iter(done.values()))], [*rows, ["mean", *means]])
+    print_table(["AUROC", *done[0]], [*rows, ["mean", *means]])
 
 
 if __name__ == "__main__":

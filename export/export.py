@@ -24,6 +24,7 @@ from .first_gamma import most_suspicious, provisional_threshold, with_quality
 from .fit import fit_density
 from .folder import check_destination, staged
 from .graphs import autoencoder_graphs, check_autoencoder, check_close
+from .places import with_places
 
 _FIT_SAMPLES = 5000
 
@@ -48,6 +49,7 @@ def export(
     if not run.finished:
         raise ExportError("training is not finished: repeat the gpnd-train command to resume it")
     files, manifold = _checked_graphs(run)
+    manifold.design = with_places(manifold, run)
     density, fit_scores = _fit(manifold, run)
     held_out_scores = _scores(manifold, density, run.held_out.values.numpy())
     threshold = provisional_threshold(held_out_scores, fit_scores, run.independent)
@@ -56,7 +58,7 @@ def export(
     known = manifold.place(run.design.known_sample()).exact
     manifest = Manifest.sealed(
         files,
-        design=run.design,
+        design=manifold.design,
         density=density,
         heat_scale=_heat_scale(held_out_scores, fit_scores),
         known_answer=manifold.frame_terms(known, density)[0].tolist(),
@@ -75,7 +77,7 @@ def _checked_graphs(run: Checkpoint) -> tuple[dict[str, bytes], Manifold]:
     if tiling := design.tiling:
         from training.descriptors import Descriptors  # timm is slow to import
 
-        descriptors = Descriptors.restored(run.settings.backbone, run.descriptors)
+        descriptors = Descriptors.restored(run.settings, run.descriptors)
         frames, features = frames[:2], descriptors.on_array
         files = {FEATURES: descriptors.graph(tiling)}
     samples = design.samples(frames, features)

@@ -81,9 +81,9 @@ class RowPreprocessing(Record):
                     return Row(source_of(frame), dict(zip(names, frame, strict=True)))
         raise FrameError(f"expected a mapping by column name, or {len(self.columns)} values")
 
-    def contributions(self, residual: Floats) -> dict[str, float]:
-        """The columns with the largest shares of the squared residual."""
-        squares = np.add.reduceat(np.square(residual), self._starts[:-1]).tolist()
+    def contributions(self, novelty: Floats) -> dict[str, float]:
+        """The columns with the largest shares of a sample's (m,) squared deviations."""
+        squares = np.add.reduceat(novelty, self._starts[:-1]).tolist()
         total = sum(squares) or 1.0
         largest = sorted(range(len(squares)), key=squares.__getitem__, reverse=True)[:_LISTED]
         return {self.columns[index].name: round(squares[index] / total, 4) for index in largest}

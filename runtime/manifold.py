@@ -1,7 +1,7 @@
 """The graphs at work: from prepared frames to coordinates on the decoder's manifold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from .stopwatch import Stopwatch
 class Placement:
     """B frames of P samples, of which each frame's K largest residuals are placed exactly."""
 
+    x: Floats  # (B, P, m)
     z: Floats  # (B, P, n)
     residual: Floats  # (B, P, m)
     residual_norm: Floats  # (B, P)
@@ -37,14 +38,17 @@ class Manifold:
         x = self.design.samples(values, self.graphs.get(FEATURES))  # (B, P, m)
         watch.lap("features")
         z = self.graphs[ENCODER](x.reshape(-1, x.shape[-1]))
-        residual = x - self.graphs[DECODER](z).reshape(x.shape)
+        reconstruction, shape = self.graphs[DECODER](z), self.design.preprocessing.shape
+        residual = self.design.scoring.weighting.residual(x, reconstruction.reshape(x.shape), shape)
         z, norm = z.reshape(*x.shape[:2], -1), np.sqrt(np.vecdot(residual, residual))
         watch.lap("autoencoder")
         largest = np.argsort(norm, axis=1, kind="stable")[:, ::-1]  # NaN first
         shortlist = largest[:, : self.design.scoring.shortlist]
         chosen = np.arange(len(x))[:, None], shortlist
         exact = self.coordinates(z[chosen], residual[chosen], watch)
-        return Placement(z, residual, norm, shortlist, exact)
+        if layout := self.design.scoring.layout:
+            exact = replace(exact, layout=layout.log_density(x))
+        return Placement(x, z, residual, norm, shortlist, exact)
 
     def coordinates(
         self, z: Floats, residual: Floats, watch: Stopwatch | None = None
@@ -80,6 +84,7 @@ class Manifold:
         rho = placed.residual_norm * share[:, None]
         singular_values = exact.singular_values.mean(axis=1, keepdims=True)
         weights = self.design.scoring.weights
-        scores: Floats = density.terms(Coordinates(placed.z, singular_values, rho), weights).sum(-1)
+        everywhere = Coordinates(placed.z, singular_values, rho, exact.layout)
+        scores: Floats = density.terms(everywhere, weights).sum(axis=-1)
         scores[chosen] = density.terms(exact, weights).sum(axis=-1)
         return scores

@@ -31,7 +31,7 @@ class Result:
     stages_ms: dict[str, float] = field(repr=False)  # in a batch, this frame's share
     brightness: float | None = None
     sharpness: float | None = None
-    columns: dict[str, float] | None = None  # a row's largest shares of the squared residual
+    columns: dict[str, float] | None = None  # a row's largest shares of the novelty
     grid: HeatGrid | None = field(default=None, repr=False, compare=False)
 
     @property

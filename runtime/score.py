@@ -8,7 +8,9 @@ from pydantic import Field, PositiveFloat
 
 from .arrays import Floats
 from .densities import Density, LatentDensity, ResidualDensity
+from .layout import Layout
 from .records import Record
+from .residual import Weighting
 
 _RANK_TOLERANCE = 1e-12  # on eigenvalues of JᵀJ; J's float32 entries resolve S to about 1e-6
 
@@ -20,6 +22,7 @@ class Coordinates:
     z: Floats  # (..., n)
     singular_values: Floats  # (..., n)
     rho: Floats  # (...)
+    layout: Floats | float = 0  # the frame-wide term, which each sample's latent term carries
 
 
 def tangent_geometry(jacobian_t: Floats, residual: Floats) -> tuple[Floats, Floats]:
@@ -64,6 +67,8 @@ class Scoring(Record):
     """The choices in the score that are made before anything is fitted."""
 
     weights: Weights = Weights()
+    weighting: Weighting = Weighting()
+    layout: Layout | None = None
     project: bool = True  # False takes ‖r‖ for ρ
     shortlist: int = Field(default=1, ge=1)  # samples of a frame whose Jacobian is computed
     worst: int = Field(default=1, ge=1)  # samples whose mean is the frame's score
@@ -79,12 +84,17 @@ class FittedDensity(Record):
     singular_floor: tuple[PositiveFloat, ...]
     rho_floor: PositiveFloat
 
+    @property
+    def residual_deviation(self) -> float:
+        """Of one value in a good sample's residual."""
+        return math.exp(self.residual.log_mean) / math.sqrt(self.k)
+
     def terms(self, at: Coordinates, weights: Weights) -> Floats:
         """(..., 3): the weighted log p(z), −Σ log S and log p⊥, whose sum is log p(x)."""
         singular_values = np.maximum(at.singular_values, self.singular_floor)
         rho = np.maximum(at.rho, self.rho_floor)
         terms = (
-            weights.latent * self.latent.logpdf(at.z),
+            weights.latent * self.latent.logpdf(at.z) + at.layout,
             weights.volume * log_volume(singular_values),
             weights.perpendicular * log_perpendicular(rho, self.k, self.residual),
         )

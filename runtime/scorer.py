@@ -171,7 +171,8 @@ class Scorer:
         """Where the fault is: the columns of a row, or the heat of an image."""
         design, preprocessing = self.design, self.design.preprocessing
         if preprocessing.input == "row":
-            return {"columns": preprocessing.contributions(residual[0])}
+            deviations = residual[0] / self.manifest.density.residual_deviation
+            return {"columns": preprocessing.contributions(frame.values**2 + deviations**2)}
         if design.tiling:
             cells = cell_heat(heat, design.inspected, design.tiling.grid(preprocessing.shape))
         else:

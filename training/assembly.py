@@ -5,6 +5,7 @@ import math
 import torch
 
 from runtime.manifest import Design
+from runtime.residual import Weighting
 from runtime.score import Scoring, Weights
 
 from .dataset import Dataset
@@ -17,7 +18,7 @@ from .settings import Settings
 def completed(settings: Settings, sample_size: int, samples: int) -> Settings:
     """With what only the data can tell: steps from epochs, and a latent size that leaves k ≥ 1."""
     steps = settings.epochs and settings.epochs * math.ceil(samples / settings.batch)
-    latent_size = min(settings.latent_size, max(1, sample_size // 3))
+    latent_size = min(settings.latent_size, 7 * sample_size // 10)
     return settings.model_copy(
         update={"steps": steps or settings.steps, "latent_size": latent_size}
     )
@@ -27,6 +28,7 @@ def design_for(dataset: Dataset, settings: Settings) -> Design:
     patches = settings.kind == "patch"
     scoring = Scoring(
         weights=settings.weights,
+        weighting=Weighting(blur_px=settings.blur, contrast=settings.contrast),
         project=settings.project,
         worst=settings.worst,
         shortlist=math.ceil(1.5 * settings.worst) if patches else 1,
@@ -46,6 +48,6 @@ def design_for(dataset: Dataset, settings: Settings) -> Design:
 
 def networks_for(settings: Settings, sample_size: int) -> Autoencoder:
     architecture: Architecture = Dense(sample_size, settings.width)
-    if settings.kind == "image":
+    if settings.kind == "image" and not settings.dense:
         architecture = Convolutional(settings.size, sample_size // settings.size**2, settings.width)
     return OBJECTIVES[settings.objective](architecture, settings, torch.zeros(2, sample_size))

@@ -17,6 +17,8 @@ from runtime.graphs import CPU, Graph
 from runtime.tiling import Tiling
 
 from .errors import TrainingError
+from .settings import Settings
+from .streamlining import streamline
 from .tracing import to_onnx
 
 CELL_PX = 16
@@ -39,7 +41,10 @@ class Descriptors(nn.Module):
         backbone.prune_intermediate_layers(stages, prune_norm=True)
         self.backbone, self._stages, size = backbone, stages, fine + 2 * coarse
         # TensorFlow's padding rule leaves the spare output last, and PyTorch's leaves it first.
-        self._first_cell = int(not any(isinstance(m, Conv2dSame) for m in backbone.modules()))
+        # Networks trained under the former also look a quarter of a cell up and to the left.
+        tensorflow = any(isinstance(module, Conv2dSame) for module in backbone.modules())
+        self._first_cell, before = (0, CELL_PX // 4) if tensorflow else (1, CELL_PX // 2)
+        self._padding = [before, CELL_PX - before] * 2
         for name, key in (("mean", "mean"), ("deviation", "std")):
             self.register_buffer(name, torch.tensor(backbone.pretrained_cfg[key]).view(3, 1, 1))
         self.register_buffer("centre", torch.zeros(size))
@@ -66,16 +71,18 @@ class Descriptors(nn.Module):
             ) from None
 
     @classmethod
-    def restored(cls, name: str, state: dict[str, Tensor]) -> Self:
-        descriptors = cls(timm.create_model(name.removeprefix("timm/")))
+    def restored(cls, settings: Settings, state: dict[str, Tensor]) -> Self:
+        descriptors = cls(timm.create_model(settings.backbone.removeprefix("timm/")))
+        if settings.streamline:  # for its layers alone
+            streamline(descriptors, torch.zeros(1, 4 * CELL_PX, 4 * CELL_PX, 3))
         descriptors.load_state_dict(state)
         return descriptors
 
     def forward(self, image: Tensor) -> Tensor:
         rgb = (image.permute(0, 3, 1, 2).flip(1) - self.mean) / self.deviation
-        # Strided layers centre their outputs on the cells' corners. Half a cell of padding moves
+        # Strided layers centre their outputs on the cells' corners. A cell of padding in all moves
         # them to the cells' centres, and keeps the network's own zeros away from the frame.
-        padded = F.pad(rgb, [CELL_PX // 2] * 4, mode="replicate")
+        padded = F.pad(rgb, self._padding, mode="replicate")
         fine, coarse = self.backbone.forward_intermediates(
             padded, self._stages, stop_early=True, intermediates_only=True
         )

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from runtime.arrays import Array
 from runtime.manifest import Design
+from runtime.tiling import Tiling, network_input
 
 from .augmentation import moved
 from .dataset import Dataset
@@ -19,6 +20,7 @@ from .settings import Settings
 
 _POOL_VALUES = 2**26  # 256 MB
 _POOL_SAMPLES = 200_000
+_TILES = 8
 
 
 def sample_pool(
@@ -40,6 +42,16 @@ def sample_pool(
         samples = design.samples(view[None], features)[0]
         pool[index] = random.permutation(samples)[:each] if each < len(samples) else samples
     return torch.from_numpy(pool).flatten(0, 1)
+
+
+def some_tiles(dataset: Dataset, tiling: Tiling, seed: int) -> Tensor:
+    """(B, H, W, C) input for the backbone, from random places in a few training frames."""
+    random, tiles = np.random.default_rng(seed), []
+    height, width = tiling.rows * tiling.cell_px, tiling.columns * tiling.cell_px
+    for frame in dataset.load(list(islice(cycle(dataset.split.train), _TILES))):
+        top, left = random.integers(np.subtract(frame.values.shape[:2], (height, width)) + 1)
+        tiles.append(network_input(frame.values[top : top + height, left : left + width]))
+    return torch.from_numpy(np.stack(tiles))
 
 
 def _views(

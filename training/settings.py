@@ -17,7 +17,8 @@ Objective = Literal["aae", "p-aae", "p-vae", "ae", "cvae-mmi"]
 
 _STORED_BYTES = 128 * 2**20  # for each of the two sets of frames in a checkpoint
 _ONLY_FOR = {
-    "patch": {"backbone", "backbone_file", "views", "whitening", "worst"},
+    "patch": {"backbone", "backbone_file", "streamline", "views", "whitening", "worst", "position", "layout"},
+    "image": {"dense", "blur", "contrast"},
     "patch image": {"size", "roi", "ignore_mask", "white_level", "shift", "rotation"},
     "vector": {"ignore_columns", "header"},
 }
@@ -48,9 +49,16 @@ class Settings(Record):
 
     backbone: str = "tf_efficientnet_b0.ns_jft_in1k"
     backbone_file: Path | None = None
+    streamline: bool = False
     views: PositiveInt = 400
     whitening: float = Field(default=0.5, ge=0, le=0.5)
+    position: float = Field(default=0, ge=0, le=1)
+    layout: NonNegativeFloat = 0
     worst: PositiveInt = 1
+
+    dense: bool = False
+    blur: float = Field(default=0, ge=0, le=16)
+    contrast: float = Field(default=0, ge=0, le=1)
 
     ignore_columns: tuple[str, ...] = ()
     header: bool = True
@@ -86,6 +94,9 @@ class Settings(Record):
         defaults = _DEFAULTS.get(kind, {}) | (
             _ACCURATE.get(kind, {}) if preset == "accurate" else {}
         )
+        papers = given.get("objective") in ("aae", "cvae-mmi")
+        if kind == "image" and not given.get("dense", not papers):
+            defaults |= _CONVOLUTIONAL
         if isinstance(given.get("weights"), dict):
             given["weights"] = defaults.get("weights", {}) | given["weights"]
         with validating(file or "settings", TrainingError):
@@ -112,6 +123,9 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "size": 320,
         "shift": 0.04,
         "rotation": 2,
+        "streamline": True,
+        "position": 0.5,
+        "layout": 8,
         "worst": 4,
         "objective": "p-aae",
         "width": 256,
@@ -125,25 +139,31 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "weights": {"latent": 0.1},
     },
     "image": {
-        "objective": "aae",
-        "width": 32,
-        "latent_size": 16,
+        "dense": True,
+        "blur": 1,
+        "contrast": 0.5,
+        "objective": "p-aae",
+        "width": 128,
+        "latent_size": 8,
         "noise": 0.3,
-        "reconstruction_weight": 200,
-        "steps": 1500,
-        "batch": 32,
-        "project": False,
+        "reconstruction_weight": 600,
+        "steps": 1200,
+        "batch": 64,
         "learning_rate": 0.003,
+        "project": False,
+        "weights": {"latent": 20},
     },
     "vector": {
         "objective": "p-aae",
         "width": 64,
-        "latent_size": 8,
-        "noise": 0.2,
+        "latent_size": 10,
+        "noise": 0.35,
         "reconstruction_weight": 20,
-        "steps": 2000,
+        "steps": 600,
         "batch": 128,
         "learning_rate": 0.003,
+        "project": False,
+        "weights": {"volume": 0.25},
     },
 }
 _ACCURATE: dict[str, dict[str, Any]] = {
@@ -151,8 +171,8 @@ _ACCURATE: dict[str, dict[str, Any]] = {
         "backbone": "tf_efficientnet_b3.ns_jft_in1k",
         "size": 384,
         "width": 320,
-        "steps": 2500,
     },
-    "image": {"width": 64, "steps": 4000},
-    "vector": {"width": 128, "steps": 6000},
+    "image": {"width": 256, "steps": 4000},
 }
+# Their loss is a cross-entropy, and their width counts channels.
+_CONVOLUTIONAL = {"dense": False, "width": 32, "batch": 32, "reconstruction_weight": 200}

@@ -28,8 +28,9 @@ from .descriptors import CELL_PX, Descriptors
 from .errors import TrainingError
 from .image_survey import survey_images
 from .loop import Trainer
-from .samples import sample_pool
+from .samples import sample_pool, some_tiles
 from .settings import Settings
+from .streamlining import streamline
 from .table_survey import survey_table
 
 Good = str | os.PathLike[str] | Sequence[Frame] | Array
@@ -107,6 +108,8 @@ def _start(
     descriptors = None
     if design.tiling:
         descriptors = Descriptors.pretrained(settings.backbone, settings.backbone_file).to(device)
+        if settings.streamline:
+            streamline(descriptors, some_tiles(dataset, design.tiling, settings.seed).to(device))
     pool = sample_pool(dataset, design, settings, descriptors).to(device)
     settings = completed(settings, pool.shape[1], len(pool))
     design, digests = design_for(dataset, settings), "\n".join(dataset.digests)

@@ -1,0 +1,47 @@
+"""What the patch kind learns of whole frames: which places are hard, and the mix of cells."""
+
+from itertools import cycle, islice
+
+import numpy as np
+
+from runtime.arrays import Floats
+from runtime.layout import Layout, variety
+from runtime.manifest import Design
+from runtime.manifold import Manifold
+from runtime.residual import Weighting
+from training.augmentation import moved
+from training.checkpoint import Checkpoint
+
+_VIEWS = 40
+_NORMAL_RANGE = 2.563  # deviations from the 10% to the 90% quantile
+_LEAST_SCALE = 0.03  # of the variety itself: a few photos understate how good parts differ
+
+
+def with_places(manifold: Manifold, run: Checkpoint) -> Design:
+    """Fitted to moved frames, so that a part may still wander."""
+    design, settings, random = run.design, run.settings, np.random.default_rng(0)
+    if design.preprocessing.input == "row" or not (settings.position or settings.layout):
+        return design
+    norms, varieties = [], []
+    for frame in islice(cycle(run.fit.values.numpy()), _VIEWS):
+        view = moved(frame, design.preprocessing, settings.shift, settings.rotation, random)
+        placed = manifold.place(view[None])
+        norms.append(placed.residual_norm[0])
+        varieties.append(variety(placed.x)[0])
+    fitted = {
+        "weighting": _cell_gains(np.mean(norms, axis=0), settings.position),
+        "layout": _layout(np.array(varieties), settings.layout),
+    }
+    return design.model_copy(update={"scoring": design.scoring.model_copy(update=fitted)})
+
+
+def _cell_gains(usual: Floats, power: float) -> Weighting:
+    gains = (usual.mean() / np.maximum(usual, usual.mean() / 4)) ** power
+    return Weighting(cell_gains=tuple(round(gain, 4) for gain in gains.tolist()))
+
+
+def _layout(varieties: Floats, weight: float) -> Layout:
+    """From quantiles, so that an empty fixture among the photos does not widen it."""
+    low, centre, high = np.quantile(varieties, [0.1, 0.5, 0.9], axis=0)
+    scale = np.maximum((high - low) / _NORMAL_RANGE, _LEAST_SCALE * centre + 1e-3)
+    return Layout(centre=centre.tolist(), scale=scale.tolist(), weight=weight)
