@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +17,12 @@ from training.settings import Settings
 from training.train import train
 
 from .harness import print_table
+
+_NETWORKS: dict[str, dict[str, Any]] = {
+    "the default": {},
+    "convolutional, width 32": {"dense": False, "latent_size": 16},
+    "the paper's, width 256": {"dense": False, "latent_size": 16, "width": 256},
+}
 
 
 def plain_recipe(networks: torch.nn.Module, scorer: Scorer, frames: Array) -> Floats:
@@ -30,7 +37,9 @@ def plain_recipe(networks: torch.nn.Module, scorer: Scorer, frames: Array) -> Fl
     probe = torch.zeros_like(y, requires_grad=True)
     (pulled,) = torch.autograd.grad(y, z, probe, create_graph=True)
     columns = [torch.autograd.grad(row.sum(), probe, retain_graph=True)[0] for row in pulled.T]
-    jacobians, residuals = torch.stack(columns, dim=2).numpy(), (x - y).detach().numpy()
+    jacobians, design = torch.stack(columns, dim=2).numpy(), scorer.design
+    pair = x.numpy(), y.detach().numpy()
+    residuals = design.scoring.weighting.residual(*pair, design.preprocessing.shape)
     for latent, jacobian, r in zip(z.detach().numpy(), jacobians, residuals, strict=True):
         u, s, _ = np.linalg.svd(jacobian, full_matrices=False)
         rho, fit = max(np.linalg.norm(r - u @ (u.T @ r)), density.rho_floor), density.residual
@@ -51,11 +60,10 @@ def _each_ms(work: Callable[[Array], object], frames: Array) -> float:
     return 1e3 * float(np.median(times)) / len(frames)
 
 
-def _row(width: int | None, frames: Array) -> list[object]:
+def _row(name: str, frames: Array) -> list[object]:
     with tempfile.TemporaryDirectory() as folder:
-        settings = Settings.resolve(
-            kind="image", width=width, steps=3, project=True
-        )  # weights do not change cost
+        # Three steps, since the weights do not change the cost.
+        settings = Settings.resolve(kind="image", steps=3, project=True, **_NETWORKS[name])
         run = train(frames, Path(folder, "run.pt"), settings)
         scorer, networks = Scorer(export(run, Path(folder, "model")).folder, "cpu"), run.networks()
 
@@ -67,10 +75,10 @@ def _row(width: int | None, frames: Array) -> list[object]:
     times = (
         _each_ms(work, frames[:size]) for size in (1, 64) for work in (scorer.score_batch, plain)
     )
-    return [settings.width, *times]
+    return [name, *times]
 
 
 if __name__ == "__main__":
     noise = np.random.default_rng(0).integers(0, 256, (64, 32, 32)).astype(np.uint8)
-    header = ["width", "ours, singly", "plain, singly", "ours, 64 at once", "plain, 64 at once"]
-    print_table(header, [_row(width, noise) for width in (None, 256)])
+    header = ["networks", "ours, singly", "plain, singly", "ours, 64 at once", "plain, 64 at once"]
+    print_table(header, [_row(name, noise) for name in _NETWORKS])

@@ -1,5 +1,6 @@
 """Us and the peers side by side, from decoded frame to heat map. Needs a quiet machine."""
 
+import cProfile
 import json
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import click
+import cv2
 import numpy as np
 import onnx
 import onnxruntime
@@ -50,6 +52,17 @@ def _our_latency(model: Path, image: Path) -> list[float]:
         assert scorer.score(frame).heatmap is not None
         times.append(1e3 * (time.perf_counter() - start))
     return times[3:]
+
+
+def _library_share(model: Path, image: Path) -> float:
+    """Of the time, inside onnxruntime and OpenCV. The profiler slows only the rest."""
+    frame, scorer = displayable(read_image(image)), Scorer(model, "cpu")
+    with cProfile.Profile() as profile:
+        for _ in range(50):
+            assert scorer.score(frame).heatmap is not None
+    spent = {str(entry.code): entry.inlinetime for entry in profile.getstats()}
+    inside = (name for name in spent if "pybind11_state.run" in name or hasattr(cv2, name[1:-1]))
+    return sum(spent[name] for name in inside) / sum(spent.values())
 
 
 def _their_latency(python: str, graph: Path, engine: str, image: Path) -> list[float]:
@@ -140,6 +153,7 @@ def main(good: Path, image: Path, peers: str, runs: Path) -> None:
     their_start = (peers, PEERS, "first_verdict", graphs["patchcore"], image)
     first = [min(seconds(*command) for _ in range(2)) for command in (start, their_start)]
     print("process start to first verdict: ours {:.2f} s, anomalib {:.2f} s".format(*first))
+    print(f"inside onnxruntime and OpenCV: {_library_share(models['fast'], image):.0%}")
     print("floor: {:.0f} million multiply-adds, {:.1f} ms".format(*_floor_ms(models["fast"])))
 
 

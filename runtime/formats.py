@@ -20,6 +20,8 @@ COLUMNS = (
 
 def printable(text: str) -> str:
     """Line breaks, terminal codes and undecodable bytes in a name, spelt out."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

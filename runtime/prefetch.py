@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import groupby, islice
 from typing import TypeVar
 
@@ -30,6 +31,9 @@ def prefetch(work: Callable[[Item], Done], items: Iterable[Item], ahead: int = 2
 
 
 def prefetch_files(work: Callable[[Item], Done], frames: Iterable[Item]) -> Iterator[Done]:
-    """Paths are worked on ahead. Arrays are taken at once: the caller may reuse their buffer."""
+    """Paths are worked on ahead, one at a time: decoding takes twice an image's size in memory.
+
+    Arrays are taken at once, since the caller may reuse their buffer.
+    """
     for files, run in groupby(frames, lambda frame: isinstance(frame, str | os.PathLike)):
-        yield from (prefetch if files else map)(work, run)
+        yield from (partial(prefetch, ahead=1) if files else map)(work, run)

@@ -53,6 +53,11 @@ def scorer(patch_model):
     return Scorer(patch_model, "cpu")
 
 
+@pytest.fixture(scope="session")
+def image_scorer(image_model):
+    return Scorer(image_model)
+
+
 @pytest.fixture
 def model_copy(patch_model, tmp_path):
     return shutil.copytree(patch_model, tmp_path / "model")

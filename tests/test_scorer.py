@@ -68,11 +68,6 @@ def test_a_score_depends_on_its_frame_alone(model, request, data):
     assert scorer.score_batch([]) == []
 
 
-@pytest.fixture(scope="module")
-def image_scorer(image_model):
-    return Scorer(image_model)
-
-
 @given(st.integers(0, 2**32), st.integers(1, 20), st.integers(5, 120))
 def test_any_frame_has_one_finite_score_in_any_batch(image_scorer, seed, others, contrast):
     frames = np.random.default_rng(seed).integers(

@@ -17,7 +17,16 @@ Objective = Literal["aae", "p-aae", "p-vae", "ae", "cvae-mmi"]
 
 _STORED_BYTES = 128 * 2**20  # for each of the two sets of frames in a checkpoint
 _ONLY_FOR = {
-    "patch": {"backbone", "backbone_file", "streamline", "views", "whitening", "worst", "position", "layout"},
+    "patch": {
+        "backbone",
+        "backbone_file",
+        "streamline",
+        "views",
+        "whitening",
+        "worst",
+        "position",
+        "layout",
+    },
     "image": {"dense", "blur", "contrast"},
     "patch image": {"size", "roi", "ignore_mask", "white_level", "shift", "rotation"},
     "vector": {"ignore_columns", "header"},
@@ -141,9 +150,9 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "image": {
         "dense": True,
         "blur": 1,
-        "contrast": 0.5,
+        "contrast": 0.6,
         "objective": "p-aae",
-        "width": 128,
+        "width": 256,
         "latent_size": 8,
         "noise": 0.3,
         "reconstruction_weight": 600,
@@ -172,7 +181,7 @@ _ACCURATE: dict[str, dict[str, Any]] = {
         "size": 384,
         "width": 320,
     },
-    "image": {"width": 256, "steps": 4000},
+    "image": {"steps": 4000},
 }
 # Their loss is a cross-entropy, and their width counts channels.
 _CONVOLUTIONAL = {"dense": False, "width": 32, "batch": 32, "reconstruction_weight": 200}

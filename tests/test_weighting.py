@@ -1,0 +1,80 @@
+"""The departures from the paper: weighted residuals, the frame-wide term and streamlining."""
+
+import copy
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from scipy.ndimage import gaussian_filter
+
+from examples import parts
+from runtime.layout import Layout, variety
+from runtime.residual import Weighting
+from training.descriptors import Descriptors, plan_tiling
+from training.settings import Settings
+from training.streamlining import streamline
+
+
+@pytest.fixture(scope="module")
+def descriptors():
+    return Descriptors.pretrained(Settings.resolve().backbone, None)
+
+
+def tiles(seeds):
+    frames = [parts.draw_part(np.random.default_rng(seed))[0][::3, ::3] for seed in seeds]
+    return torch.from_numpy(np.stack(frames)[:, :112] / np.float32(255))
+
+
+def test_an_images_residual_is_blurred_by_channel_and_relative_to_contrast():
+    x, y = np.random.default_rng(0).random((2, 4, 1, 3 * 16 * 16), np.float32)
+    got = Weighting(blur_px=1, contrast=0.5).residual(x, y, (16, 16, 3))
+    blurred = gaussian_filter((x - y).reshape(4, 3, 16, 16), 1, mode="mirror", axes=(2, 3))
+    expected = blurred.reshape(x.shape) / np.sqrt(y.std(axis=2, keepdims=True))
+    np.testing.assert_allclose(got, expected, atol=1e-4)
+
+
+def test_static_does_not_pass_for_being_blurred_away(image_scorer):
+    static = np.random.default_rng(0).integers(0, 256, (parts.HEIGHT, parts.WIDTH, 3), np.uint8)
+    assert next(image_scorer.score_each([static])).verdict != "pass"
+
+
+def test_the_frame_wide_term_is_flat_for_an_ordinary_mix_and_falls_for_a_uniform_one():
+    frames = np.random.default_rng(0).normal(size=(30, 400, 20))
+    seen = variety(frames[:20])
+    layout = Layout(centre=seen.mean(axis=0).tolist(), scale=seen.std(axis=0).tolist(), weight=8)
+    assert not layout.log_density(frames[20:]).any()
+    assert layout.log_density(0.2 * frames[20:]).max() < -1000
+
+
+def test_an_empty_fixture_has_a_region_though_no_cell_is_unusual(scorer):
+    result = scorer.score(parts.belt(np.random.default_rng(0)).astype(np.uint8))
+    assert result.verdict == "reject"
+    assert result.terms.latent < result.gamma
+    assert result.regions[0].area_px == pytest.approx(parts.WIDTH * parts.HEIGHT, rel=0.01)
+
+
+def test_streamlining_keeps_the_descriptors_and_drops_the_gates(descriptors):
+    streamline(light := copy.deepcopy(descriptors), tiles(range(4)))
+    before, after = descriptors(tiles([9])), light(tiles([9]))
+    assert (after - before).norm() < 0.25 * (before - before.mean(dim=(0, 1, 2))).norm()
+    graphs = (onnx.load_from_string(d.graph(plan_tiling(64, 64))) for d in (descriptors, light))
+    means = [sum(node.op_type == "ReduceMean" for node in g.graph.node) for g in graphs]
+    assert means == [11, 0]
+
+
+def test_a_descriptor_looks_at_the_middle_of_its_cell(descriptors):
+    frames = tiles(range(4)).requires_grad_()
+    probe = torch.randn(4, 40, generator=torch.Generator().manual_seed(0))
+    (pull,) = torch.autograd.grad((descriptors(frames)[:, 3, 4, :40] * probe).sum(), frames)
+    weight = pull.square().sum(dim=(0, 3)).numpy()
+    centre = [np.average(axis, weights=weight) for axis in np.indices(weight.shape)]
+    assert centre == pytest.approx([3 * 16 + 7.5, 4 * 16 + 7.5], abs=2.5)
+
+
+@pytest.mark.parametrize(
+    ("choices", "dense"),
+    [({}, True), ({"objective": "aae"}, False), ({"objective": "aae", "dense": True}, True)],
+)
+def test_the_papers_objectives_take_the_papers_networks(choices, dense):
+    assert Settings.resolve(kind="image", **choices).dense == dense
