@@ -64,12 +64,13 @@ def test_streamlining_keeps_the_descriptors_and_drops_the_gates(descriptors):
 
 
 def test_a_descriptor_looks_at_the_middle_of_its_cell(descriptors):
-    frames = tiles(range(4)).requires_grad_()
-    probe = torch.randn(4, 40, generator=torch.Generator().manual_seed(0))
+    random = torch.Generator().manual_seed(0)
+    frames = (0.4 + 0.2 * torch.rand(8, 112, 144, 3, generator=random)).requires_grad_()
+    probe = torch.randn(8, 40, generator=random)
     (pull,) = torch.autograd.grad((descriptors(frames)[:, 3, 4, :40] * probe).sum(), frames)
     weight = pull.square().sum(dim=(0, 3)).numpy()
     centre = [np.average(axis, weights=weight) for axis in np.indices(weight.shape)]
-    assert centre == pytest.approx([3 * 16 + 7.5, 4 * 16 + 7.5], abs=2.5)
+    assert centre == pytest.approx([3 * 16 + 7.5, 4 * 16 + 7.5], abs=2)
 
 
 @pytest.mark.parametrize(
