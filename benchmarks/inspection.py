@@ -40,7 +40,7 @@ _ROWS = {
     "pixel_auroc": "pixel AUROC",
     "aupro": "AUPRO",
     "conformal": "false rejects at a promised 5%",
-    "eq5": "image AUROC, Eq. 5 unweighted",
+    "eq5": "image AUROC, terms at equal weights",
     "perpendicular": "image AUROC, p⊥ alone",
 }
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from runtime.arrays import Floats
 from runtime.layout import Layout, variety
-from runtime.manifest import Design
+from runtime.manifest import FEATURES, Design
 from runtime.manifold import Manifold
 from runtime.residual import Weighting
 from training.augmentation import moved
@@ -14,20 +14,22 @@ from training.checkpoint import Checkpoint
 
 _VIEWS = 40
 _NORMAL_RANGE = 2.563  # deviations from the 10% to the 90% quantile
-_LEAST_SCALE = 0.03  # of the variety itself: a few photos understate how good parts differ
+_LEAST_SCALE = 0.06  # of the variety itself: a few photos understate how good parts differ
 
 
 def with_places(manifold: Manifold, run: Checkpoint) -> Design:
-    """Fitted to moved frames, so that a part may still wander."""
+    """The gains are fitted to moved frames, so that a part may still wander."""
     design, settings, random = run.design, run.settings, np.random.default_rng(0)
     if design.preprocessing.input == "row" or not (settings.position or settings.layout):
         return design
-    norms, varieties = [], []
-    for frame in islice(cycle(run.fit.values.numpy()), _VIEWS):
-        view = moved(frame, design.preprocessing, settings.shift, settings.rotation, random)
-        placed = manifold.place(view[None])
-        norms.append(placed.residual_norm[0])
-        varieties.append(variety(placed.x)[0])
+    frames = run.fit.values.numpy()
+    views = (
+        moved(frame, design.preprocessing, settings.shift, settings.rotation, random)
+        for frame in islice(cycle(frames), _VIEWS)
+    )
+    norms = [manifold.place(view[None]).residual_norm[0] for view in views]
+    cells = (design.samples(frame[None], manifold.graphs[FEATURES]) for frame in frames)
+    varieties = [variety(x)[0] for x in cells]
     fitted = {
         "weighting": _cell_gains(np.mean(norms, axis=0), settings.position),
         "layout": _layout(np.array(varieties), settings.layout),

@@ -24,6 +24,10 @@ class Layout(Record):
     weight: NonNegativeFloat
 
     def log_density(self, x: Floats) -> Floats:
-        """(B, 1), up to a constant. It is flat where good frames lie, so it adds no noise."""
-        distance = np.sqrt(np.square((variety(x) - self.centre) / self.scale).mean(axis=1))
+        """(B, 1), up to a constant. It is flat where good frames lie, so it adds no noise.
+
+        Only a loss of variety counts: whatever is added to a frame shows in its own cells.
+        """
+        loss = np.maximum(self.centre - variety(x), 0) / self.scale
+        distance = np.sqrt(np.square(loss).mean(axis=1))
         return np.asarray(-self.weight * np.maximum(distance[:, None] - _ALLOWED, 0) ** 2)

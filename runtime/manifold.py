@@ -16,7 +16,6 @@ from .stopwatch import Stopwatch
 class Placement:
     """B frames of P samples, of which each frame's K largest residuals are placed exactly."""
 
-    x: Floats  # (B, P, m)
     z: Floats  # (B, P, n)
     residual: Floats  # (B, P, m)
     residual_norm: Floats  # (B, P)
@@ -48,7 +47,7 @@ class Manifold:
         exact = self.coordinates(z[chosen], residual[chosen], watch)
         if layout := self.design.scoring.layout:
             exact = replace(exact, layout=layout.log_density(x))
-        return Placement(x, z, residual, norm, shortlist, exact)
+        return Placement(z, residual, norm, shortlist, exact)
 
     def coordinates(
         self, z: Floats, residual: Floats, watch: Stopwatch | None = None

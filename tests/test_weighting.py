@@ -44,6 +44,7 @@ def test_the_frame_wide_term_is_flat_for_an_ordinary_mix_and_falls_for_a_uniform
     seen = variety(frames[:20])
     layout = Layout(centre=seen.mean(axis=0).tolist(), scale=seen.std(axis=0).tolist(), weight=8)
     assert not layout.log_density(frames[20:]).any()
+    assert not layout.log_density(2 * frames[20:]).any()
     assert layout.log_density(0.2 * frames[20:]).max() < -1000
 
 
@@ -75,7 +76,12 @@ def test_a_descriptor_looks_at_the_middle_of_its_cell(descriptors):
 
 @pytest.mark.parametrize(
     ("choices", "dense"),
-    [({}, True), ({"objective": "aae"}, False), ({"objective": "aae", "dense": True}, True)],
+    [
+        ({}, True),
+        ({"size": 128}, False),
+        ({"objective": "aae"}, False),
+        ({"objective": "aae", "dense": True}, True),
+    ],
 )
-def test_the_papers_objectives_take_the_papers_networks(choices, dense):
+def test_the_papers_objectives_and_large_images_take_convolutions(choices, dense):
     assert Settings.resolve(kind="image", **choices).dense == dense

@@ -4,7 +4,14 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    StrictBool,
+    model_validator,
+)
 
 from runtime.manifest import Kind
 from runtime.records import Record, validating
@@ -65,7 +72,7 @@ class Settings(Record):
     layout: NonNegativeFloat = 0
     worst: PositiveInt = 1
 
-    dense: bool = False
+    dense: StrictBool = False
     blur: float = Field(default=0, ge=0, le=16)
     contrast: float = Field(default=0, ge=0, le=1)
 
@@ -103,8 +110,7 @@ class Settings(Record):
         defaults = _DEFAULTS.get(kind, {}) | (
             _ACCURATE.get(kind, {}) if preset == "accurate" else {}
         )
-        papers = given.get("objective") in ("aae", "cvae-mmi")
-        if kind == "image" and not given.get("dense", not papers):
+        if kind == "image" and not given.get("dense", _suits_dense(given)):
             defaults |= _CONVOLUTIONAL
         if isinstance(given.get("weights"), dict):
             given["weights"] = defaults.get("weights", {}) | given["weights"]
@@ -118,6 +124,11 @@ class Settings(Record):
     def stored_frames(self, frame_bytes: int) -> int:
         """How many frames of this size one set in the checkpoint may hold."""
         return max(4, min(_STORED_BYTES // frame_bytes, 5000))
+
+
+def _suits_dense(given: dict[str, Any]) -> bool:
+    """The papers' objectives keep their networks, and dense ones grow with the image's area."""
+    return given.get("objective") not in ("aae", "cvae-mmi") and given.get("size") not in (128, 256)
 
 
 def _read(file: Path | None) -> dict[str, Any]:
@@ -134,7 +145,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "rotation": 2,
         "streamline": True,
         "position": 0.5,
-        "layout": 8,
+        "layout": 30,
         "worst": 4,
         "objective": "p-aae",
         "width": 256,
