@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from .upsampling import upsample
+
 
 def fold_batch_norm(network: nn.Sequential) -> nn.Sequential:
     """The same function in evaluation mode, with each batch norm merged into the layer before."""
@@ -51,9 +53,7 @@ def _push(layer: nn.Module, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
         case nn.Linear():
             return F.linear(v, layer.weight)
         case nn.ConvTranspose2d():
-            padding = [int(side) for side in layer.padding]
-            pushed = F.conv_transpose2d(v.flatten(0, 1), layer.weight, None, layer.stride, padding)
-            return pushed.reshape(-1, v.shape[1], *y.shape[1:])
+            return upsample(v.flatten(0, 1), layer.weight).reshape(-1, v.shape[1], *y.shape[1:])
         case nn.Flatten() | nn.Unflatten():
             return v.reshape(-1, v.shape[1], *y.shape[1:])
         case nn.ReLU():
