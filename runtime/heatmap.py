@@ -17,17 +17,18 @@ _OPACITY = 0.5
 
 
 def cell_heat(heat: Floats, inspected: Array, grid: tuple[int, int]) -> Floats:
-    """The samples' heat in its place on the grid."""
-    cells = np.full(grid, heat.min(), dtype=np.float32)
-    cells.flat[inspected] = heat
-    return cells
+    """(B, h, w): the samples' (B, P) heat in its place on the grid."""
+    cells = np.full((len(heat), grid[0] * grid[1]), heat.min(axis=1, keepdims=True), np.float32)
+    cells[:, inspected] = heat
+    return cells.reshape(-1, *grid)
 
 
-def pixel_heat(heat: float, residual: Floats) -> Floats:
-    """A whole frame has one heat. Its (C, H, W) residual spreads it, with that heat at the peak."""
-    energy = np.abs(cv2.blur(np.square(residual).sum(axis=0), (3, 3)))
-    share: Floats = np.sqrt(energy / max(energy.max(), 1e-12))
-    return np.asarray(heat - max(heat, 1) * (1 - share), np.float32)
+def pixel_heat(heat: Floats, residual: Floats) -> Floats:
+    """A whole frame has one heat. The (B, C, H, W) residual spreads it, with that at the peak."""
+    energy = np.abs([cv2.blur(plane, (3, 3)) for plane in np.square(residual).sum(axis=1)])
+    share = np.sqrt(energy / energy.max(axis=(1, 2), keepdims=True, initial=1e-12))
+    peak = heat.astype(np.float32)[:, None, None]
+    return np.asarray(peak - np.maximum(peak, 1) * (1 - share))
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,8 @@ class Design(Record):
     def samples(self, values: Array, features: Callable[[Floats], Floats] | None) -> Floats:
         """(B, P, m) from B prepared frames. A whole image is flattened channel by channel."""
         if self.tiling and features:
-            return np.stack([self.tiling.describe(v, features)[self.inspected] for v in values])
+            cells = np.array([self.tiling.describe(frame, features) for frame in values])
+            return cells if len(self.inspected) == cells.shape[1] else cells[:, self.inspected]
         if self.preprocessing.input == "image":
             values = network_input(values.transpose(0, 3, 1, 2))
         return values.reshape(len(values), 1, -1)

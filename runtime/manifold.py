@@ -54,7 +54,7 @@ class Manifold:
     ) -> Coordinates:
         """Exact, through the Jacobian, for (B, K) samples."""
         n, watch = z.shape[-1], watch or Stopwatch()
-        basis = np.tile(np.eye(n, dtype=np.float32), (z.size // n, 1, 1))
+        basis = np.eye(n, dtype=np.float32)[None].repeat(z.size // n, axis=0)
         jacobian_t = self.graphs[DECODER_JVP](z.reshape(-1, n), basis)
         watch.lap("jacobian")
         singular_values, rho = tangent_geometry(jacobian_t, residual.reshape(len(basis), -1))
@@ -65,25 +65,32 @@ class Manifold:
 
     @np.errstate(all="ignore")
     def frame_terms(self, shortlist: Coordinates, density: FittedDensity) -> Floats:
-        """(B, 3). A frame's score is the mean over the worst samples of its shortlist."""
-        terms = density.terms(shortlist, self.design.scoring.weights)  # (B, K, 3)
-        order = np.argsort(np.nan_to_num(terms.sum(axis=-1), nan=-np.inf), axis=1, kind="stable")
+        """(B, 3)."""
+        return self._mean_of_worst(density.terms(shortlist, self.design.scoring.weights))
+
+    @np.errstate(all="ignore")
+    def scores(self, placed: Placement, density: FittedDensity) -> tuple[Floats, Floats]:
+        """The frames' (B, 3) terms, and the samples' (B, P) log densities for the heat map."""
+        terms = density.terms(placed.exact, self.design.scoring.weights)
+        if placed.z.shape[1] == 1:
+            return terms[:, 0], terms.sum(axis=-1)
+        samples = self._estimates(placed, density)
+        np.put_along_axis(samples, placed.shortlist, terms.sum(axis=-1), axis=1)
+        return self._mean_of_worst(terms), samples
+
+    def _mean_of_worst(self, terms: Floats) -> Floats:
+        """A frame's score, from the (B, K, 3) terms of its shortlist. NaN counts as the worst."""
+        order = np.argsort(np.fmax(terms.sum(axis=-1), -np.inf), axis=1, kind="stable")
         worst = order[:, : self.design.scoring.worst, None]
         mean: Floats = np.take_along_axis(terms, worst, axis=1).mean(axis=1)
         return mean
 
-    @np.errstate(all="ignore")
-    def sample_scores(self, placed: Placement, density: FittedDensity) -> Floats:
-        """(B, P) log densities for the heat map.
-
-        Off the shortlist, samples borrow its mean S and its mean ρ/‖r‖.
-        """
+    def _estimates(self, placed: Placement, density: FittedDensity) -> Floats:
+        """With no Jacobian of their own, samples borrow the shortlist's mean S and ρ/‖r‖."""
         exact, chosen = placed.exact, (np.arange(len(placed.z))[:, None], placed.shortlist)
         share = exact.rho.sum(axis=1) / np.maximum(placed.residual_norm[chosen].sum(axis=1), 1e-30)
         rho = placed.residual_norm * share[:, None]
         singular_values = exact.singular_values.mean(axis=1, keepdims=True)
-        weights = self.design.scoring.weights
         everywhere = Coordinates(placed.z, singular_values, rho, exact.layout)
-        scores: Floats = density.terms(everywhere, weights).sum(axis=-1)
-        scores[chosen] = density.terms(exact, weights).sum(axis=-1)
+        scores: Floats = density.terms(everywhere, self.design.scoring.weights).sum(axis=-1)
         return scores

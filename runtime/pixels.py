@@ -56,6 +56,8 @@ def resized(frame: Array, width: int, height: int, white_level: int) -> Array:
     Whole-number shrinking comes first, band by band: it is OpenCV's fast path, and a large
     frame is never held in 16 bits.
     """
+    if frame.shape[:2] == (height, width):
+        return widened(frame, white_level)
     factor = 1
     while frame.shape[0] >= 2 * factor * height and frame.shape[1] >= 2 * factor * width:
         factor *= 2

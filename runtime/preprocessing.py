@@ -4,6 +4,7 @@ import base64
 import os
 from collections.abc import Iterator
 from functools import cached_property
+from operator import mul
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -59,9 +60,7 @@ class ImagePreprocessing(Record):
 
     def roi_box(self, width: int, height: int) -> Box:
         """The region of interest in a frame of this size."""
-        left, top, right, bottom = (
-            round(share * side) for share, side in zip(self.roi, (width, height) * 2, strict=True)
-        )
+        left, top, right, bottom = map(round, map(mul, self.roi, (width, height) * 2))
         left, top = min(left, width - 1), min(top, height - 1)
         return left, top, max(right - left, 1), max(bottom - top, 1)
 

@@ -32,8 +32,9 @@ def tangent_geometry(jacobian_t: Floats, residual: Floats) -> tuple[Floats, Floa
     """
     jt, r = jacobian_t.astype(np.float64), residual.astype(np.float64)
     gram = jt @ jt.mT
-    broken = ~np.isfinite(gram).all(axis=(1, 2))
-    gram[broken], r[broken] = 0, np.nan  # or LAPACK would fail the whole batch
+    if not (finite := np.isfinite(gram)).all():
+        broken = ~finite.all(axis=(1, 2))
+        gram[broken], r[broken] = 0, np.nan  # or LAPACK would fail the whole batch
     squares, v = np.linalg.eigh(gram)  # (P, n), (P, n, n)
     along = (v.mT @ (jt @ r[..., None]))[..., 0]  # S Uᵀ r
     spanned = squares > _RANK_TOLERANCE * squares[:, -1:]
@@ -93,9 +94,8 @@ class FittedDensity(Record):
         """(..., 3): the weighted log p(z), −Σ log S and log p⊥, whose sum is log p(x)."""
         singular_values = np.maximum(at.singular_values, self.singular_floor)
         rho = np.maximum(at.rho, self.rho_floor)
-        terms = (
-            weights.latent * self.latent.logpdf(at.z) + at.layout,
-            weights.volume * log_volume(singular_values),
-            weights.perpendicular * log_perpendicular(rho, self.k, self.residual),
-        )
-        return np.stack(np.broadcast_arrays(*terms), axis=-1)
+        terms = np.empty((*rho.shape, 3))
+        terms[..., 0] = weights.latent * self.latent.logpdf(at.z) + at.layout
+        terms[..., 1] = weights.volume * log_volume(singular_values)
+        terms[..., 2] = weights.perpendicular * log_perpendicular(rho, self.k, self.residual)
+        return terms

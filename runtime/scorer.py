@@ -136,10 +136,10 @@ class Scorer:
 
     def _outcomes(self, ready: Sequence[_Ready]) -> Iterator[Result | Fault]:
         watch, threshold = Stopwatch(), self.threshold
-        placed = self._manifold.place(np.stack([frame.values for frame, _ in ready]), watch)
-        frame_terms = self._manifold.frame_terms(placed.exact, self.manifest.density)
-        samples = self._manifold.sample_scores(placed, self.manifest.density)
+        placed = self._manifold.place(np.array([frame.values for frame, _ in ready]), watch)
+        frame_terms, samples = self._manifold.scores(placed, self.manifest.density)
         heat = 1 + (threshold.gamma - samples) / self.manifest.heat_scale
+        cells = self._cells(heat, placed.residual)
         watch.lap("density")
         shares_ms = {stage: ms / len(ready) for stage, ms in watch.stages_ms.items()}
         for index, (frame, stages_ms) in enumerate(ready):
@@ -164,19 +164,23 @@ class Scorer:
                 stages_ms=stages_ms | shares_ms,
                 brightness=frame.brightness,
                 sharpness=frame.sharpness,
-                **self._explanation(frame, heat[index], placed.residual[index]),
+                **self._explanation(frame, cells[index]),
             )
 
-    def _explanation(self, frame: Prepared, heat: Floats, residual: Floats) -> dict[str, Any]:
-        """Where the fault is: the columns of a row, or the heat of an image."""
-        design, preprocessing = self.design, self.design.preprocessing
-        if preprocessing.input == "row":
-            deviations = residual[0] / self.manifest.density.residual_deviation
-            return {"columns": preprocessing.contributions(frame.values**2 + deviations**2)}
+    @np.errstate(all="ignore")  # frames whose score is not finite become faults
+    def _cells(self, heat: Floats, residual: Floats) -> Floats:
+        """Where each frame's fault is: an image's heat, or a row's residual in deviations."""
+        design, shape = self.design, self.design.preprocessing.shape
+        if design.preprocessing.input == "row":
+            return residual[:, 0] / self.manifest.density.residual_deviation
         if design.tiling:
-            cells = cell_heat(heat, design.inspected, design.tiling.grid(preprocessing.shape))
-        else:
-            cells = pixel_heat(heat[0], residual.reshape(-1, *preprocessing.shape[:2]))
+            return cell_heat(heat, design.inspected, design.tiling.grid(shape))
+        return pixel_heat(heat[:, 0], residual.reshape(len(heat), -1, *shape[:2]))
+
+    def _explanation(self, frame: Prepared, cells: Floats) -> dict[str, Any]:
+        preprocessing = self.design.preprocessing
+        if preprocessing.input == "row":
+            return {"columns": preprocessing.contributions(frame.values**2 + cells**2)}
         size = frame.size or (preprocessing.width, preprocessing.height)
         return {"grid": HeatGrid(cells, size, preprocessing, self.manifest.heat_scale)}
 
