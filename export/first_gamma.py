@@ -13,17 +13,20 @@ from runtime.threshold import Reference, Threshold
 from training.checkpoint import Checkpoint
 
 _LISTED = 5
+_FAINT_STRAYS, _HIGHEST_RATE = 2, 0.05
 
 log = logging.getLogger("gpnd")
 
 
 def provisional_threshold(held_out: Floats, fit: Floats, independent: bool) -> Threshold:
-    """One defective frame among the held-out ones would become γ, so far ones are screened out.
+    """One defective frame among the held-out ones would become γ, so far ones are screened out,
+    and γ stays above two more where that costs no more than 5%.
 
-    The stated rate counts them as false rejects: they may be good, and γ rejects them.
+    The stated rate counts all these as false rejects: they may be good, and γ rejects them.
     """
     kept = np.sort(held_out[deviations_below(held_out, fit) < FAR])
-    screened, rank = len(held_out) - len(kept), max(1, rank_for(len(kept), DEFAULT_RATE))
+    robust = min(_FAINT_STRAYS + 1, rank_for(len(kept), _HIGHEST_RATE))
+    screened, rank = len(held_out) - len(kept), max(1, robust, rank_for(len(kept), DEFAULT_RATE))
     rate = (screened + rank) / (len(held_out) + 1)
     promise = f"support a false-reject rate of {rate:.1%}"
     if not independent:

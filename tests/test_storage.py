@@ -70,9 +70,16 @@ def test_a_graph_that_disagrees_leaves_no_model(vector_model, tmp_path, monkeypa
 def test_defective_held_out_frames_do_not_become_gamma():
     random = np.random.default_rng(0)
     good, fit = random.normal(size=40), random.normal(size=40)
-    assert provisional_threshold(good, fit, True).false_reject == 1 / 41
-    threshold = provisional_threshold(np.append(good, [-30, -8]), fit, True)
-    assert (threshold.gamma, threshold.false_reject) == (good.min(), 3 / 43)
+    assert provisional_threshold(good[:30], fit, True).false_reject == 1 / 31
+    threshold = provisional_threshold(np.append(good[:30], [-30, -8]), fit, True)
+    assert (threshold.gamma, threshold.false_reject) == (good[:30].min(), 3 / 33)
+
+
+@pytest.mark.parametrize(("count", "rank"), [(38, 1), (39, 2), (59, 3), (398, 3), (999, 10)])
+def test_gamma_stays_above_faint_defects_as_far_as_five_percent_allow(count, rank):
+    scores = np.linspace(0, 1, count)
+    threshold = provisional_threshold(scores, scores, True)
+    assert (threshold.gamma, threshold.false_reject) == (scores[rank - 1], rank / (count + 1))
 
 
 def test_export_lists_the_odd_training_rows(tmp_path):
