@@ -27,6 +27,7 @@ from .graphs import autoencoder_graphs, check_autoencoder, check_close
 from .places import with_places
 
 _FIT_SAMPLES = 5000
+_LOCAL_PATHS = {"ignore_mask", "backbone_file", "second_backbone_file"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def export(
         density=density,
         heat_scale=_heat_scale(held_out_scores, fit_scores),
         known_answer=manifold.frame_terms(known, density)[0].tolist(),
-        training=run.settings.model_dump(mode="json", exclude={"ignore_mask", "backbone_file"}),
+        training=run.settings.model_dump(mode="json", exclude=_LOCAL_PATHS),
     )
     calibration = _write(out, files, manifest, threshold)
     sources = run.fit.sources + run.held_out.sources

@@ -120,19 +120,24 @@ def test_each_information_term_can_be_switched_off():
     assert list(networks_for(settings, 30).critics) == ["latent", "hidden"]
 
 
-def test_a_backbone_from_a_file_needs_no_network(data, tmp_path):
+def test_two_backbones_from_files_need_no_network(data, tmp_path):
     torch.save(timm.create_model("resnet18").state_dict(), weights := tmp_path / "weights.pth")
-    (tmp_path / "small.toml").write_text("views = 8\nsize = 64\nsteps = 2\nwidth = 8")
+    small = "views = 8\nsize = 64\nsteps = 2\nwidth = 8\nsecond_backbone = 'resnet18'"
+    (tmp_path / "small.toml").write_text(small)
     offline = {
         "cwd": tmp_path,
         "env": os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)},
     }
     options = ["--backbone", "resnet18", "--backbone-file", weights, "--settings", "small.toml"]
+    half = command("gpnd-train", data / "site", *options, **offline)
+    assert "give its weights with --second-backbone-file" in half.stderr
+    options += ["--second-backbone-file", weights]
     trained = command("gpnd-train", data / "site", *options, **offline)
     assert "one cell covers 96.0x120.0 source pixels" in trained.stderr
     weights.unlink()
     assert command("gpnd-export", "--checkpoint", "run.pt", **offline).returncode == 0
-    assert Scorer(tmp_path / "model").design.kind == "patch"
+    assert Scorer(tmp_path / "model").manifest.density.k == 2 * (128 + 2 * 256) - 24
+    assert "weights.pth" not in (tmp_path / "model/manifest.json").read_text()
 
 
 def test_held_out_frames_are_used_for_nothing_else(patch_model):

@@ -18,7 +18,7 @@ from training.streamlining import streamline
 
 @pytest.fixture(scope="module")
 def descriptors():
-    return Descriptors.pretrained(Settings.resolve().backbone, None)
+    return Descriptors.pretrained(Settings.resolve(streamline_backbone=False), tiles([0]))
 
 
 def tiles(seeds):
@@ -60,8 +60,26 @@ def test_streamlining_keeps_the_descriptors_and_drops_the_gates(descriptors):
     before, after = descriptors(tiles([9])), light(tiles([9]))
     assert (after - before).norm() < 0.25 * (before - before.mean(dim=(0, 1, 2))).norm()
     graphs = (onnx.load_from_string(d.graph(plan_tiling(64, 64))) for d in (descriptors, light))
-    means = [sum(node.op_type == "ReduceMean" for node in g.graph.node) for g in graphs]
-    assert means == [11, 0]
+    published, left = (sum(node.op_type == "ReduceMean" for node in g.graph.node) for g in graphs)
+    assert (published - left, left) == (11, 3)  # the gates, and the three parts' lengths
+
+
+@pytest.mark.parametrize("side", [16, 48, 112])
+def test_a_restored_backbone_is_streamlined_alike_at_any_size(side):
+    settings, frames = Settings.resolve(), tiles(range(2))[:, :side, :side]
+    made = Descriptors.pretrained(settings, frames)
+    assert torch.equal(Descriptors.restored(settings, made.state_dict())(frames), made(frames))
+
+
+def test_each_backbone_is_whitened_by_itself():
+    settings = Settings.resolve(second_backbone=Settings.resolve().backbone)
+    twins, frames = Descriptors.pretrained(settings, tiles([0])), tiles(range(20))
+    twins.whiten(raw := twins(frames).flatten(0, 2), 0.5)
+    cells = twins(frames).flatten(0, 2)
+    np.testing.assert_allclose(cells, twins.project(raw), atol=0.01)
+    for main_axes in (cells[:, 214:264], cells[:, -50:]):
+        covariance = torch.cov(main_axes.T)
+        np.testing.assert_allclose(covariance / covariance[0, 0], np.eye(50), atol=0.01)
 
 
 def test_a_descriptor_looks_at_the_middle_of_its_cell(descriptors):

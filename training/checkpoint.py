@@ -47,7 +47,7 @@ class Checkpoint:
     @property
     def sample_size(self) -> int:
         if self.descriptors:
-            return self.descriptors["projection"].shape[1]
+            return sum(len(v) for key, v in self.descriptors.items() if key.endswith("centre"))
         return math.prod(self.design.preprocessing.shape)
 
     def networks(self) -> Autoencoder:

@@ -33,6 +33,9 @@ def _list(_context: click.Context, _option: click.Parameter, text: str | None) -
 @click.option("--rotation", type=float, help="Good parts turn by up to this; 180 for any way.")
 @click.option("--backbone", help="A timm network's name.")
 @click.option("--backbone-file", type=_FILE, help="Its weights, where there is no network.")
+@click.option(
+    "--second-backbone-file", type=_FILE, help="The same, for --preset accurate's second."
+)
 @click.option("--ignore-columns", callback=_list, metavar="A,B", help="Such as IDs and labels.")
 @click.option("--header/--no-header", default=None, help="Whether the table names its columns.")
 @click.option("--latent-size", type=int)

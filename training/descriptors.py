@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,9 +26,11 @@ CELL_PX = 16
 _TILE_CELLS, _MARGIN_CELLS = 40, 5
 _SMALLEST_VARIANCE = 1e-5  # of the largest; whitening must not blow up dead directions
 
+_Factory = Callable[[str, Path | None], nn.Module]
+
 
 class Descriptors(nn.Module):
-    """(1, H, W, 3) BGR from 0 to 1, to (1, H/16, W/16, m)."""
+    """(1, H, W, 3) BGR from 0 to 1, to (1, H/16, W/16, m). A second backbone's values come last."""
 
     centre: Tensor
     projection: Tensor
@@ -49,37 +52,39 @@ class Descriptors(nn.Module):
             self.register_buffer(name, torch.tensor(backbone.pretrained_cfg[key]).view(3, 1, 1))
         self.register_buffer("centre", torch.zeros(size))
         self.register_buffer("projection", torch.eye(size))
+        self.second: Descriptors | None = None
         self.eval().requires_grad_(False)
 
     @classmethod
-    def pretrained(cls, name: str, file: Path | None) -> Self:
-        """By timm's name, with weights from its hub or, with no network, from `file`."""
-        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-        try:
-            if file:
-                return cls(
-                    timm.create_model(
-                        name, pretrained_cfg_overlay={"file": str(file)}, pretrained=True
-                    )
-                )
-            return cls(timm.create_model(name, pretrained=True))
-        except Exception as error:  # timm passes on whatever its hub client or loader raised
-            cure = "" if file else "; with no network, give its weights with --backbone-file"
-            raise TrainingError(
-                f"cannot use the backbone {name}, which must be a timm network with stages of "
-                f"stride 8 and 16 ({str(error)[:200]}){cure}"
-            ) from None
+    def pretrained(cls, settings: Settings, tiles: Tensor) -> Self:
+        """On the device of `tiles`, which are input like the product's."""
+        return cls._assembled(settings, tiles, _published)
 
     @classmethod
     def restored(cls, settings: Settings, state: dict[str, Tensor]) -> Self:
-        descriptors = cls(timm.create_model(settings.backbone.removeprefix("timm/")))
-        if settings.streamline:  # for its layers alone
-            streamline(descriptors, torch.zeros(1, 4 * CELL_PX, 4 * CELL_PX, 3))
+        blank = torch.zeros(1, 4 * CELL_PX, 4 * CELL_PX, 3)
+        descriptors = cls._assembled(settings, blank, _untrained)
         descriptors.load_state_dict(state)
         return descriptors
 
+    @classmethod
+    def _assembled(cls, settings: Settings, tiles: Tensor, create: _Factory) -> Self:
+        with _usable(settings.backbone, settings.backbone_file, "--backbone-file"):
+            descriptors = cls(create(settings.backbone, settings.backbone_file)).to(tiles.device)
+        if settings.streamline_backbone:
+            streamline(descriptors, tiles)
+        if name := settings.second_backbone:
+            with _usable(name, file := settings.second_backbone_file, "--second-backbone-file"):
+                descriptors.second = cls(create(name, file)).to(tiles.device)
+        return descriptors
+
+    @property
+    def size(self) -> int:
+        """m."""
+        return len(self.centre) + (self.second.size if self.second else 0)
+
     def forward(self, image: Tensor) -> Tensor:
-        rgb = (image.permute(0, 3, 1, 2).flip(1) - self.mean) / self.deviation
+        rgb = (image.permute(0, 3, 1, 2).flip(1) - self.mean) * (1 / self.deviation)
         # Strided layers centre their outputs on the cells' corners. A cell of padding in all moves
         # them to the cells' centres, and keeps the network's own zeros away from the frame.
         padded = F.pad(rgb, self._padding, mode="replicate")
@@ -94,8 +99,9 @@ class Descriptors(nn.Module):
             F.avg_pool2d(coarse, 3, 1, 1, count_include_pad=False)[..., cells, cells],
         )
         # Lengths follow the local contrast, so directions alone are kept; each value is near 1.
-        units = [F.normalize(part.permute(0, 2, 3, 1), dim=3) for part in parts]
-        return self.project(torch.cat([u * math.sqrt(u.shape[3]) for u in units], dim=3))
+        units = [p * ((p * p).mean(dim=1, keepdim=True) + 1e-24).rsqrt() for p in parts]
+        own = (torch.cat(units, dim=1).permute(0, 2, 3, 1) - self.centre) @ self.projection
+        return torch.cat([own, self.second(image)], dim=3) if self.second else own
 
     @torch.no_grad()
     def on_array(self, tile: Floats) -> Floats:
@@ -115,15 +121,47 @@ class Descriptors(nn.Module):
         return Graph(self.graph(tiling), CPU, torch.get_num_threads())
 
     def project(self, raw: Tensor) -> Tensor:
-        return (raw - self.centre) @ self.projection
+        """(P, m) descriptors from before `whiten`, as they are after it."""
+        own = (raw[:, : len(self.centre)] - self.centre) @ self.projection
+        rest = [self.second.project(raw[:, len(self.centre) :])] if self.second else []
+        return torch.cat([own, *rest], dim=1)
 
     def whiten(self, raw: Tensor, power: float) -> None:
-        """Fit the projection to (P, m) raw descriptors: PCA, with variances to the −`power`."""
+        """Fit the projection to (P, m) raw descriptors: PCA, with variances to the −`power`.
+
+        Each backbone by itself: together, their disagreements would be amplified most.
+        """
+        if self.second:
+            self.second.whiten(raw[:, len(self.centre) :], power)
+        raw = raw[:, : len(self.centre)]
         variances, axes = torch.linalg.eigh(torch.cov(raw.double().T))
         variances = variances.clamp(min=_SMALLEST_VARIANCE * variances[-1] + 1e-12)
         gains = variances**-power
         self.centre.copy_(raw.mean(dim=0))
         self.projection.copy_(axes * gains / (variances * gains**2).mean().sqrt())
+
+
+def _published(name: str, file: Path | None) -> nn.Module:
+    """By timm's name, with weights from its hub or, with no network, from `file`."""
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    overlay = {"file": str(file)} if file else None
+    return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
+
+
+def _untrained(name: str, _file: Path | None) -> nn.Module:
+    return timm.create_model(name.removeprefix("timm/"))
+
+
+@contextmanager
+def _usable(name: str, file: Path | None, option: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # timm passes on whatever its hub client or loader raised
+        cure = "" if file else f"; with no network, give its weights with {option}"
+        raise TrainingError(
+            f"cannot use the backbone {name}, which must be a timm network with stages of "
+            f"stride 8 and 16 ({str(error)[:200]}){cure}"
+        ) from None
 
 
 def plan_tiling(height: int, width: int) -> Tiling:

@@ -82,18 +82,21 @@ class Trainer:
         return self.settings.learning_rate * min(done / _WARM_UP, 1) * falling
 
     @torch.no_grad()
+    def errors(self, indices: Tensor) -> Tensor:
+        """The mean squared residual of these samples of the pool."""
+        networks = self.objective.eval()
+        parts = (self.pool[part] for part in torch.split(indices, 1024))
+        residuals = (x - networks.decoder(networks.encoder(x)) for x in parts)
+        return torch.cat([residual.square().mean(dim=1) for residual in residuals])
+
     def _draw(self, steps: int) -> Tensor:
         """(steps, batch) indices. With `focus`, rare samples get their turn more often."""
         count = steps * self.settings.batch
         passes = [torch.randperm(len(self.pool)) for _ in range(math.ceil(count / len(self.pool)))]
         drawn = torch.cat(passes)[:count].to(self.pool.device)
         if self.settings.focus and self.step:
-            networks, drawn = self.objective.eval(), drawn[: count // 2]
-            errors = [
-                (x - networks.decoder(networks.encoder(x))).square().mean(dim=1)
-                for x in torch.split(self.pool[drawn], 1024)
-            ]
-            chances = torch.cat(errors).nan_to_num(1, 1) ** self.settings.focus + 1e-12
+            drawn = drawn[: count // 2]
+            chances = self.errors(drawn).nan_to_num(1, 1) ** self.settings.focus + 1e-12
             drawn = drawn[torch.multinomial(chances, count, replacement=True)]
         return drawn.view(steps, -1)
 

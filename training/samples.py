@@ -26,9 +26,9 @@ _TILES = 8
 def sample_pool(
     dataset: Dataset, design: Design, settings: Settings, descriptors: Descriptors | None
 ) -> Tensor:
-    """(P, m). With a backbone, each view gives an equal share of its cells."""
+    """(views, P, m), of the training frames in turn. Each gives an equal share of its cells."""
     random = np.random.default_rng(settings.seed)
-    size = len(descriptors.centre) if descriptors else math.prod(design.preprocessing.shape)
+    size = descriptors.size if descriptors else math.prod(design.preprocessing.shape)
     room = min(_POOL_SAMPLES, _POOL_VALUES // size)
     moves = settings.shift > 0 or settings.rotation > 0
     count = min(room, settings.views if descriptors else room, len(dataset.split.train))
@@ -41,7 +41,7 @@ def sample_pool(
     for index, view in enumerate(tqdm(views, "sampling", count, disable=None)):
         samples = design.samples(view[None], features)[0]
         pool[index] = random.permutation(samples)[:each] if each < len(samples) else samples
-    return torch.from_numpy(pool).flatten(0, 1)
+    return torch.from_numpy(pool)
 
 
 def some_tiles(dataset: Dataset, tiling: Tiling, seed: int) -> Tensor:

@@ -27,7 +27,10 @@ _ONLY_FOR = {
     "patch": {
         "backbone",
         "backbone_file",
-        "streamline",
+        "streamline_backbone",
+        "second_backbone",
+        "second_backbone_file",
+        "screen",
         "views",
         "whitening",
         "worst",
@@ -65,8 +68,11 @@ class Settings(Record):
 
     backbone: str = "tf_efficientnet_b0.ns_jft_in1k"
     backbone_file: Path | None = None
-    streamline: bool = False
+    streamline_backbone: bool = False
+    second_backbone: str = ""
+    second_backbone_file: Path | None = None
     views: PositiveInt = 400
+    screen: float = Field(default=0, ge=0, le=0.5)
     whitening: float = Field(default=0.5, ge=0, le=0.5)
     position: float = Field(default=0, ge=0, le=1)
     layout: NonNegativeFloat = 0
@@ -143,7 +149,8 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "size": 320,
         "shift": 0.04,
         "rotation": 2,
-        "streamline": True,
+        "streamline_backbone": True,
+        "screen": 0.1,
         "position": 0.5,
         "layout": 30,
         "worst": 4,
@@ -188,9 +195,13 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 }
 _ACCURATE: dict[str, dict[str, Any]] = {
     "patch": {
-        "backbone": "tf_efficientnet_b3.ns_jft_in1k",
+        "second_backbone": "tf_efficientnet_b3.ns_jft_in1k",
         "size": 384,
-        "width": 320,
+        "views": 300,
+        "worst": 12,
+        "width": 384,
+        "latent_size": 48,
+        "steps": 1500,
     },
     "image": {"steps": 4000},
 }

@@ -6,51 +6,82 @@ from itertools import pairwise
 from typing import Any
 
 import torch
-from timm.models._efficientnet_blocks import SqueezeExcite
 from torch import Tensor, nn
+
+_RIDGE = 0.3  # of each channel's variance: what a few good frames do not show stays as published
+_PIXELS = 20_000  # for one regression
 
 
 @torch.no_grad()
 def streamline(network: nn.Module, tiles: Tensor) -> None:
     """Drop the passes over memory that onnxruntime cannot merge into a convolution.
 
-    Squeeze-and-excite gates become their means over `tiles`, the network's (B, H, W, C) input.
-    SiLU becomes ReLU up to the first map of stride 4, and the batch norms take up the shift in
-    means. Deeper layers work near SiLU's bend, and ReLU there changes the features too much.
+    Squeeze-and-excite gates become their means over `tiles`, the network's (B, H, W, C) input,
+    and some SiLUs become ReLUs. Layer by layer, the batch norms then take up the shift in means,
+    and the convolution after each gate is refitted to its former output.
     """
     norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
-    gated, means, sides = list(_gated_blocks(network)), {}, {}
+    gated, before = list(_gated_blocks(network)), dict[nn.Module, Tensor]()
+    sides: dict[nn.Module, int] = {}
 
     def note_input(norm: nn.Module, inputs: tuple[Tensor]) -> None:
-        means[norm], sides[norm] = inputs[0].mean(dim=(0, 2, 3)), inputs[0].shape[2]
+        before[norm], sides[norm] = inputs[0].mean(dim=(0, 2, 3)), inputs[0].shape[2]
 
-    def note_gate(gate: nn.Module, _inputs: tuple[Tensor], output: Tensor) -> None:
-        means[gate] = output.mean(dim=0)
+    def note_output(layer: nn.Module, _inputs: tuple[Tensor], output: Tensor) -> None:
+        before[layer] = output
 
     def recentre(norm: Any, inputs: tuple[Tensor]) -> None:
-        norm.running_mean += inputs[0].mean(dim=(0, 2, 3)) - means[norm]
+        norm.running_mean += inputs[0].mean(dim=(0, 2, 3)) - before[norm]
+
+    def refit(convolution: Any, inputs: tuple[Tensor], output: Tensor) -> Any:
+        convolution.weight += _regression(inputs[0], before[convolution] - output)[..., None, None]
+        return convolution.forward(*inputs)
 
     with ExitStack() as hooks:
         for norm in norms:
             hooks.enter_context(norm.register_forward_pre_hook(note_input))
-        for block, _ in gated:
-            hooks.enter_context(block.se.gate.register_forward_hook(note_gate))
+        for block, convolution in gated:
+            hooks.enter_context(block.se.gate.register_forward_hook(note_output))
+            hooks.enter_context(convolution.register_forward_hook(note_output))
         network(tiles)
     for block, convolution in gated:
-        convolution.weight *= means[block.se.gate]
+        convolution.weight *= before[block.se.gate].mean(dim=0)
         block.se = nn.Identity()
-    smooth = [norm for norm in norms if isinstance(getattr(norm, "act", None), nn.SiLU)]
-    for norm in smooth[: 1 + sum(2 * sides[norm] >= tiles.shape[1] for norm in smooth)]:
-        norm.act = nn.ReLU()
+    _rectify(sides, [block for block, _ in gated])
     with ExitStack() as hooks:
         for norm in norms:
             hooks.enter_context(norm.register_forward_pre_hook(recentre))
+        for _, convolution in gated:
+            hooks.enter_context(convolution.register_forward_hook(refit))
         network(tiles)
 
 
 def _gated_blocks(network: nn.Module) -> Iterator[tuple[Any, Any]]:
     """Each block with a gate, and the 1×1 convolution that follows the gate."""
     for block in network.modules():
-        for gate, following in pairwise(block.children()):
-            if isinstance(gate, SqueezeExcite) and isinstance(following, nn.Conv2d):
+        for (name, gate), (_, following) in pairwise(block.named_children()):
+            if name == "se" and hasattr(gate, "gate") and isinstance(following, nn.Conv2d):
                 yield block, following
+
+
+def _rectify(sides: dict[Any, int], blocks: list[nn.Module]) -> None:
+    """ReLU on the largest maps, and down to stride 8 where the refitted convolution follows.
+
+    `sides` are those of each norm's map. The other SiLUs work near their bend, and must stay.
+    """
+    smooth = [norm for norm in sides if isinstance(getattr(norm, "act", None), nn.SiLU)]
+    last = [norm for block in blocks for norm in [n for n in block.children() if n in smooth][-1:]]
+    for norm in smooth:
+        if sides[norm] * (4 if norm in last else 1) >= max(sides.values()):
+            norm.act = nn.ReLU()
+
+
+def _regression(x: Tensor, y: Tensor) -> Tensor:
+    """(C', C) ridge coefficients from one (B, C, H, W) map's pixels to another's."""
+    stride = max(1, round((x[:, 0].numel() / _PIXELS) ** 0.5))
+    x, y = (each[..., ::stride, ::stride].transpose(0, 1).flatten(1) for each in (x, y))
+    x = x - x.mean(dim=1, keepdim=True)
+    gram = x @ x.T
+    ridge = _RIDGE * (gram.diag() + 0.01 * gram.diag().mean()) + 1e-6
+    solution: Tensor = torch.linalg.solve(gram + ridge.diag(), x @ y.T)
+    return solution.T

@@ -29,8 +29,8 @@ from .errors import TrainingError
 from .image_survey import survey_images
 from .loop import Trainer
 from .samples import sample_pool, some_tiles
+from .screening import screen
 from .settings import Settings
-from .streamlining import streamline
 from .table_survey import survey_table
 
 Good = str | os.PathLike[str] | Sequence[Frame] | Array
@@ -107,10 +107,10 @@ def _start(
     log.info("training on %d, with %d held out for gamma", len(split.train), len(split.held_out))
     descriptors = None
     if design.tiling:
-        descriptors = Descriptors.pretrained(settings.backbone, settings.backbone_file).to(device)
-        if settings.streamline:
-            streamline(descriptors, some_tiles(dataset, design.tiling, settings.seed).to(device))
-    pool = sample_pool(dataset, design, settings, descriptors).to(device)
+        tiles = some_tiles(dataset, design.tiling, settings.seed).to(device)
+        descriptors = Descriptors.pretrained(settings, tiles)
+    views = sample_pool(dataset, design, settings, descriptors).to(device)
+    pool = views.flatten(0, 1)
     settings = completed(settings, pool.shape[1], len(pool))
     design, digests = design_for(dataset, settings), "\n".join(dataset.digests)
     earlier = Checkpoint.load(unfinished) if unfinished.exists() else None
@@ -127,6 +127,8 @@ def _start(
             descriptors.load_state_dict(earlier.descriptors)
         for part in torch.split(pool, 4096):
             part.copy_(descriptors.project(part))
+    if settings.screen:
+        screen(views, dataset, settings)
     if earlier:
         return earlier, pool
     held_out = _stored(dataset, split.held_out)
