@@ -8,7 +8,6 @@ from runtime.arrays import Floats
 from runtime.layout import Layout, variety
 from runtime.manifest import FEATURES, Design
 from runtime.manifold import Manifold
-from runtime.residual import Weighting
 from training.augmentation import moved
 from training.checkpoint import Checkpoint
 
@@ -30,16 +29,17 @@ def with_places(manifold: Manifold, run: Checkpoint) -> Design:
     norms = [manifold.place(view[None]).residual_norm[0] for view in views]
     cells = (design.samples(frame[None], manifold.graphs[FEATURES]) for frame in frames)
     varieties = [variety(x)[0] for x in cells]
+    gains = _cell_gains(np.mean(norms, axis=0), settings.position)
     fitted = {
-        "weighting": _cell_gains(np.mean(norms, axis=0), settings.position),
+        "weighting": design.scoring.weighting.model_copy(update={"cell_gains": gains}),
         "layout": _layout(np.array(varieties), settings.layout),
     }
     return design.model_copy(update={"scoring": design.scoring.model_copy(update=fitted)})
 
 
-def _cell_gains(usual: Floats, power: float) -> Weighting:
+def _cell_gains(usual: Floats, power: float) -> tuple[float, ...]:
     gains = (usual.mean() / np.maximum(usual, usual.mean() / 4)) ** power
-    return Weighting(cell_gains=tuple(round(gain, 4) for gain in gains.tolist()))
+    return tuple(round(gain, 4) for gain in gains.tolist())
 
 
 def _layout(varieties: Floats, weight: float) -> Layout:

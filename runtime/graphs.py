@@ -7,6 +7,7 @@ import io
 import sys
 from typing import Literal
 
+import numpy as np
 import onnxruntime as ort
 
 from .arrays import Floats
@@ -54,13 +55,47 @@ class Graph:
         if self._session.get_providers()[0] != provider:
             raise DeviceError('CUDA cannot load: install its libraries with pip install ".[cuda]"')
         self._inputs = [entry.name for entry in self._session.get_inputs()]
+        self._output = self._session.get_outputs()[-1].name
+        self._device = "cuda" if provider == CUDA else "cpu"
 
     def run(self, *inputs: Floats) -> list[Floats]:
         try:
             return list(self._session.run(None, dict(zip(self._inputs, inputs, strict=True))))
         except Exception as error:
-            raise DeviceError(f"onnxruntime failed: {error}") from error
+            raise _failure(error) from error
+
+    def run_in_place(self, x: Floats, twin: ort.OrtValue | None) -> tuple[Floats, ort.OrtValue]:
+        """The output and its twin on the device. `twin` holds x's values there, if given."""
+        binding, name = self._session.io_binding(), self._inputs[0]
+        try:
+            if twin is None:
+                binding.bind_cpu_input(name, np.ascontiguousarray(x))
+            else:
+                binding.bind_input(name, self._device, 0, np.float32, x.shape, twin.data_ptr())
+            binding.bind_output(self._output, self._device)
+            self._session.run_with_iobinding(binding)
+            return binding.copy_outputs_to_cpu()[0], binding.get_outputs()[0]
+        except Exception as error:
+            raise _failure(error) from error
 
     def __call__(self, *inputs: Floats) -> Floats:
         """The last output."""
         return self.run(*inputs)[-1]
+
+
+class Relay:
+    """One thread's graphs in turn. What one gives the next, unchanged, stays on the device."""
+
+    def __init__(self) -> None:
+        self._output: Floats = np.empty(0, np.float32)
+        self._twin: ort.OrtValue | None = None
+
+    def __call__(self, graph: Graph, x: Floats) -> Floats:
+        whole = x.size == self._output.size and x.flags.c_contiguous
+        twin = self._twin if whole and np.may_share_memory(x, self._output) else None
+        self._output, self._twin = graph.run_in_place(x, twin)
+        return self._output
+
+
+def _failure(error: Exception) -> DeviceError:
+    return DeviceError(f"onnxruntime failed: {error}")

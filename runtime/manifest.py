@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from .arrays import Array, Floats
+from .arrays import Array, Floats, joined
 from .columns import RowPreprocessing
 from .errors import ModelError
 from .gates import Gates
@@ -60,7 +60,7 @@ class Design(Record):
     def samples(self, values: Array, features: Callable[[Floats], Floats] | None) -> Floats:
         """(B, P, m) from B prepared frames. A whole image is flattened channel by channel."""
         if self.tiling and features:
-            cells = np.array([self.tiling.describe(frame, features) for frame in values])
+            cells = joined([self.tiling.describe(frame, features)[None] for frame in values])
             return cells if len(self.inspected) == cells.shape[1] else cells[:, self.inspected]
         if self.preprocessing.input == "image":
             values = network_input(values.transpose(0, 3, 1, 2))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .arrays import Array, Floats
-from .graphs import Graph
+from .graphs import Graph, Relay
 from .manifest import DECODER, DECODER_JVP, ENCODER, FEATURES, Design
 from .score import Coordinates, FittedDensity, tangent_geometry
 from .stopwatch import Stopwatch
@@ -33,11 +33,11 @@ class Manifold:
     @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
     def place(self, values: Array, watch: Stopwatch | None = None) -> Placement:
         """`values` is B prepared frames, stacked."""
-        watch = watch or Stopwatch()
-        x = self.design.samples(values, self.graphs.get(FEATURES))  # (B, P, m)
+        watch, relay, graphs = watch or Stopwatch(), Relay(), self.graphs
+        x = self.design.samples(values, lambda tile: relay(graphs[FEATURES], tile))  # (B, P, m)
         watch.lap("features")
-        z = self.graphs[ENCODER](x.reshape(-1, x.shape[-1]))
-        reconstruction, shape = self.graphs[DECODER](z), self.design.preprocessing.shape
+        z = relay(graphs[ENCODER], x.reshape(-1, x.shape[-1]))
+        reconstruction, shape = relay(graphs[DECODER], z), self.design.preprocessing.shape
         residual = self.design.scoring.weighting.residual(x, reconstruction.reshape(x.shape), shape)
         z, norm = z.reshape(*x.shape[:2], -1), np.sqrt(np.vecdot(residual, residual))
         watch.lap("autoencoder")

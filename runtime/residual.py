@@ -10,10 +10,12 @@ from .arrays import Floats
 from .records import Record
 
 _LEAST_CONTRAST = 0.01  # with white at 1
+_LEAST_SQUARE = 1e-6
 
 
 class Weighting(Record):
     cell_gains: tuple[PositiveFloat, ...] = ()  # one for each sample of a frame, or none
+    relative: NonNegativeFloat = 0  # residuals are divided by this power of their median norm
     blur_px: NonNegativeFloat = 0  # a Gaussian's deviation, for whole images
     contrast: NonNegativeFloat = 0  # the residual is divided by this power of f(z)'s deviation
 
@@ -26,6 +28,9 @@ class Weighting(Record):
         residual = x - reconstruction
         if self.cell_gains:
             residual *= self._gains
+        if self.relative:
+            squares = np.median(np.vecdot(residual, residual), axis=1)[:, None, None]
+            residual *= np.maximum(squares, _LEAST_SQUARE) ** (-self.relative / 2)
         if self.blur_px:
             for plane in residual.reshape(-1, *shape[:2]):
                 cv2.GaussianBlur(plane, (0, 0), self.blur_px, dst=plane)

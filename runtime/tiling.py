@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from pydantic import Field
 
-from .arrays import Array, Floats
+from .arrays import Array, Floats, joined
 from .pixels import WHITE
 from .records import Record
 
@@ -31,8 +31,8 @@ class Tiling(Record):
             for left, kept_columns in self._spans(image.shape[1] // px, self.columns):
                 tile = network_input(strip[None, :, left * px : (left + self.columns) * px])
                 cells.append(features(tile)[0, kept_rows, kept_columns])
-            grid.append(np.concatenate(cells, axis=1))
-        return np.concatenate(grid).reshape(-1, grid[0].shape[-1])
+            grid.append(joined(cells, axis=1))
+        return joined(grid).reshape(-1, grid[0].shape[-1])
 
     def _spans(self, length: int, tile: int) -> Iterator[tuple[int, slice]]:
         """Each tile's first cell, and the part of it that is kept."""

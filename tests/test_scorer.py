@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from calibration.calibrate import calibrate
 from examples import parts
 from runtime import DeviceError, Fault, FrameError, Scorer
-from runtime.graphs import CPU, prepare_cuda
+from runtime.graphs import CPU, Graph, prepare_cuda
 
 from .support import ROOT, snapshot
 
@@ -135,3 +135,17 @@ def test_the_runtime_works_under_another_name_light_and_writing_nothing(model_co
     output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert output.split() == ["reject", "set()"]
     assert snapshot(model_copy) == before
+
+
+def test_cells_and_latents_stay_on_the_device_between_the_graphs(scorer, good, monkeypatch):
+    run_in_place, uploads = Graph.run_in_place, []
+
+    def checked(graph, x, twin):
+        uploads.append(twin is None)
+        output, kept = run_in_place(graph, x, twin)
+        assert np.array_equal(output, graph(x))
+        return output, kept
+
+    monkeypatch.setattr(Graph, "run_in_place", checked)
+    scorer.score(good)
+    assert uploads == [True, False, False]

@@ -34,6 +34,14 @@ def test_an_images_residual_is_blurred_by_channel_and_relative_to_contrast():
     np.testing.assert_allclose(got, expected, atol=1e-4)
 
 
+def test_a_frames_general_level_counts_less_than_a_local_defect():
+    x = np.ones((3, 9, 4), np.float32)
+    x[1] *= 2
+    x[2, 0] *= 2
+    worst = Weighting(relative=0.25).residual(x, 0 * x, ()).max(axis=(1, 2))
+    assert worst / worst[0] == pytest.approx([1, 2**0.75, 2])
+
+
 def test_static_does_not_pass_for_being_blurred_away(image_scorer):
     static = np.random.default_rng(0).integers(0, 256, (parts.HEIGHT, parts.WIDTH, 3), np.uint8)
     assert next(image_scorer.score_each([static])).verdict != "pass"

@@ -28,7 +28,9 @@ def design_for(dataset: Dataset, settings: Settings) -> Design:
     patches = settings.kind == "patch"
     scoring = Scoring(
         weights=settings.weights,
-        weighting=Weighting(blur_px=settings.blur, contrast=settings.contrast),
+        weighting=Weighting(
+            relative=settings.relative, blur_px=settings.blur, contrast=settings.contrast
+        ),
         project=settings.project,
         worst=settings.worst,
         shortlist=math.ceil(1.5 * settings.worst) if patches else 1,

@@ -16,7 +16,7 @@ from .loop import Trainer
 from .settings import Settings
 
 _SCOUT_STEPS = 300  # enough to learn what is common, and too few to learn a stray by heart
-_UNUSUAL = 1.5  # robust deviations; leaving out a good frame costs less than learning a defect
+_UNUSUAL = 2.3  # robust deviations; at 1.5, the good frames that show dust or rare poses go too
 _NAMED = 3
 
 log = logging.getLogger("gpnd")

@@ -35,6 +35,7 @@ _ONLY_FOR = {
         "whitening",
         "worst",
         "position",
+        "relative",
         "layout",
     },
     "image": {"dense", "blur", "contrast"},
@@ -75,6 +76,7 @@ class Settings(Record):
     screen: float = Field(default=0, ge=0, le=0.5)
     whitening: float = Field(default=0.5, ge=0, le=0.5)
     position: float = Field(default=0, ge=0, le=1)
+    relative: float = Field(default=0, ge=0, le=0.5)
     layout: NonNegativeFloat = 0
     worst: PositiveInt = 1
 
@@ -152,6 +154,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "streamline_backbone": True,
         "screen": 0.1,
         "position": 0.5,
+        "relative": 0.3,
         "layout": 30,
         "worst": 4,
         "objective": "p-aae",
@@ -198,10 +201,11 @@ _ACCURATE: dict[str, dict[str, Any]] = {
         "second_backbone": "tf_efficientnet_b3.ns_jft_in1k",
         "size": 384,
         "views": 300,
+        "relative": 0,
         "worst": 12,
         "width": 384,
         "latent_size": 48,
-        "steps": 1500,
+        "steps": 1000,
     },
     "image": {"steps": 4000},
 }
