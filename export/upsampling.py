@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 _BLOCK, _POINTS = 4, 5
-_FEWEST_OUTPUTS = 8  # channels; with fewer, the transforms cost more than they save
+# With fewer channels, the transforms cost more than they save.
+_FEWEST_OUTPUTS, _INPUTS_PER_SIDE = 8, 4
 _POWERS = np.vander([0, 1, -1, 0.5, -2], increasing=True)  # from coefficients to values
 
 
@@ -44,7 +45,7 @@ def _on_both_axes(matrix: Tensor, x: Tensor) -> Tensor:
 def upsample(x: Tensor, weight: Tensor) -> Tensor:
     """`conv_transpose2d(x, weight, stride=2, padding=1)` for square (P, C, H, W) maps."""
     side, (inputs, outputs) = int(x.shape[2]), weight.shape[:2]
-    if outputs < _FEWEST_OUTPUTS:
+    if outputs < _FEWEST_OUTPUTS or inputs < _INPUTS_PER_SIDE * side:
         return F.conv_transpose2d(x, weight, stride=2, padding=1)
     values = _on_both_axes(_to_values(side), x.reshape(-1, side**2).t())
     products = values.reshape(_POINTS, side // _BLOCK, 1, _POINTS, -1, inputs) @ _kernel_values(

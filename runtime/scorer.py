@@ -182,7 +182,7 @@ class Scorer:
         if preprocessing.input == "row":
             return {"columns": preprocessing.contributions(frame.values**2 + cells**2)}
         size = frame.size or (preprocessing.width, preprocessing.height)
-        return {"grid": HeatGrid(cells, size, preprocessing, self.manifest.heat_scale)}
+        return {"grid": HeatGrid(cells.copy(), size, preprocessing, self.manifest.heat_scale)}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Scorer, threads=self.threads), (self.folder, self.device)

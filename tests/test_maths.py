@@ -18,7 +18,7 @@ from training.networks import Convolutional, Dense
 
 @pytest.mark.parametrize(
     ("architecture", "size"),
-    [(Dense(20, 32), 20), (Convolutional(32, 1, 8), 1024), (Convolutional(64, 3, 16), 12288)],
+    [(Dense(20, 32), 20), (Convolutional(32, 1, 8), 1024), (Convolutional(64, 3, 32), 12288)],
 )
 def test_the_jvp_graph_equals_jacfwd(architecture, size):
     torch.manual_seed(0)

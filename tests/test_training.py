@@ -120,6 +120,11 @@ def test_each_information_term_can_be_switched_off():
     assert list(networks_for(settings, 30).critics) == ["latent", "hidden"]
 
 
+def test_weights_for_a_second_backbone_need_one():
+    with pytest.raises(TrainingError, match="needs the preset accurate"):
+        Settings.resolve(second_backbone_file="weights.pth")
+
+
 def test_two_backbones_from_files_need_no_network(data, tmp_path):
     torch.save(timm.create_model("resnet18").state_dict(), weights := tmp_path / "weights.pth")
     small = "views = 8\nsize = 64\nsteps = 2\nwidth = 8\nsecond_backbone = 'resnet18'"

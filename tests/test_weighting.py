@@ -12,13 +12,14 @@ from examples import parts
 from runtime.layout import Layout, variety
 from runtime.residual import Weighting
 from training.descriptors import Descriptors, plan_tiling
+from training.errors import CheckpointError
 from training.settings import Settings
 from training.streamlining import streamline
 
 
 @pytest.fixture(scope="module")
 def descriptors():
-    return Descriptors.pretrained(Settings.resolve(streamline_backbone=False), tiles([0]))
+    return Descriptors.pretrained(Settings.resolve(streamline=False), tiles([0]))
 
 
 def tiles(seeds):
@@ -77,6 +78,13 @@ def test_a_restored_backbone_is_streamlined_alike_at_any_size(side):
     settings, frames = Settings.resolve(), tiles(range(2))[:, :side, :side]
     made = Descriptors.pretrained(settings, frames)
     assert torch.equal(Descriptors.restored(settings, made.state_dict())(frames), made(frames))
+
+
+def test_weights_fitted_to_other_activations_are_refused():
+    state = Descriptors.pretrained(settings := Settings.resolve(), tiles([0])).state_dict()
+    del state["backbone.bn1.rectified"]
+    with pytest.raises(CheckpointError, match="other layers"):
+        Descriptors.restored(settings, state)
 
 
 def test_each_backbone_is_whitened_by_itself():

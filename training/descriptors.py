@@ -17,7 +17,7 @@ from runtime.arrays import Floats
 from runtime.graphs import CPU, Graph
 from runtime.tiling import Tiling
 
-from .errors import TrainingError
+from .errors import CheckpointError, TrainingError
 from .settings import Settings
 from .streamlining import streamline
 from .tracing import to_onnx
@@ -64,19 +64,25 @@ class Descriptors(nn.Module):
     def restored(cls, settings: Settings, state: dict[str, Tensor]) -> Self:
         blank = torch.zeros(1, 4 * CELL_PX, 4 * CELL_PX, 3)
         descriptors = cls._assembled(settings, blank, _untrained)
-        descriptors.load_state_dict(state)
+        try:
+            descriptors.load_state_dict(state)
+        except RuntimeError:
+            raise CheckpointError(
+                f"the checkpoint's {settings.backbone} has other layers than this installation "
+                "builds: export it where it was trained, or train again"
+            ) from None
         return descriptors
 
     @classmethod
     def _assembled(cls, settings: Settings, tiles: Tensor, create: _Factory) -> Self:
         with _usable(settings.backbone, settings.backbone_file, "--backbone-file"):
-            descriptors = cls(create(settings.backbone, settings.backbone_file)).to(tiles.device)
-        if settings.streamline_backbone:
-            streamline(descriptors, tiles)
+            descriptors = cls(create(settings.backbone, settings.backbone_file))
+        if settings.streamline:
+            streamline(descriptors.to(tiles.device), tiles)
         if name := settings.second_backbone:
             with _usable(name, file := settings.second_backbone_file, "--second-backbone-file"):
-                descriptors.second = cls(create(name, file)).to(tiles.device)
-        return descriptors
+                descriptors.second = cls(create(name, file))
+        return descriptors.to(tiles.device)
 
     @property
     def size(self) -> int:

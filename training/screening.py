@@ -17,7 +17,6 @@ from .settings import Settings
 
 _SCOUT_STEPS = 300  # enough to learn what is common, and too few to learn a stray by heart
 _UNUSUAL = 2.3  # robust deviations; at 1.5, the good frames that show dust or rare poses go too
-_NAMED = 3
 
 log = logging.getLogger("gpnd")
 
@@ -30,9 +29,9 @@ def screen(pool: Tensor, dataset: Dataset, settings: Settings) -> None:
         return
     dropped = torch.from_numpy(np.isin(frames, unusual))
     pool[dropped] = pool[(~dropped).nonzero()[: int(dropped.sum()), 0]]
-    worst = dataset.load([dataset.split.train[frame] for frame in unusual[:_NAMED]])
+    worst = dataset.load([dataset.split.train[frame] for frame in unusual])
     names = ", ".join(frame.source for frame in worst)
-    log.info("left out %d unusual image(s) in case of defects, above all %s", len(unusual), names)
+    log.info("not learning from %d unusual image(s), worst first: %s", len(unusual), names)
 
 
 def _unusual(scores: Floats, most: float) -> Array:

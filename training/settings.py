@@ -27,7 +27,7 @@ _ONLY_FOR = {
     "patch": {
         "backbone",
         "backbone_file",
-        "streamline_backbone",
+        "streamline",
         "second_backbone",
         "second_backbone_file",
         "screen",
@@ -69,11 +69,11 @@ class Settings(Record):
 
     backbone: str = "tf_efficientnet_b0.ns_jft_in1k"
     backbone_file: Path | None = None
-    streamline_backbone: bool = False
+    streamline: bool = False
     second_backbone: str = ""
     second_backbone_file: Path | None = None
     views: PositiveInt = 400
-    screen: float = Field(default=0, ge=0, le=0.5)
+    screen: float = Field(default=0, ge=0, le=0.15)  # more would no longer stand out
     whitening: float = Field(default=0.5, ge=0, le=0.5)
     position: float = Field(default=0, ge=0, le=1)
     relative: float = Field(default=0, ge=0, le=0.5)
@@ -106,6 +106,12 @@ class Settings(Record):
     def _square_side(self) -> Self:
         if self.kind == "image" and self.size not in (16, 32, 64, 128, 256):
             raise ValueError(f"the image kind takes size 16, 32, 64, 128 or 256, got {self.size}")
+        return self
+
+    @model_validator(mode="after")
+    def _file_has_a_backbone(self) -> Self:
+        if self.second_backbone_file and not self.second_backbone:
+            raise ValueError("second_backbone_file needs the preset accurate, or second_backbone")
         return self
 
     @classmethod
@@ -151,7 +157,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "size": 320,
         "shift": 0.04,
         "rotation": 2,
-        "streamline_backbone": True,
+        "streamline": True,
         "screen": 0.1,
         "position": 0.5,
         "relative": 0.3,

@@ -74,6 +74,7 @@ def _rectify(sides: dict[Any, int], blocks: list[nn.Module]) -> None:
     for norm in smooth:
         if sides[norm] * (4 if norm in last else 1) >= max(sides.values()):
             norm.act = nn.ReLU()
+            norm.register_buffer("rectified", torch.ones(()))  # weights load only into like layers
 
 
 def _regression(x: Tensor, y: Tensor) -> Tensor:
