@@ -52,8 +52,8 @@ def plain_recipe(networks: torch.nn.Module, scorer: Scorer, frames: Array) -> Fl
 
 
 def _each_ms(work: Callable[[Array], object], frames: Array) -> float:
-    times, end = [], time.perf_counter() + 2
-    while len(times) < 3 or time.perf_counter() < end:
+    times, end = [], time.perf_counter() + 0.5
+    while len(times) < 2 or time.perf_counter() < end:
         start = time.perf_counter()
         work(frames)
         times.append(time.perf_counter() - start)
@@ -72,10 +72,9 @@ def _row(name: str, frames: Array) -> list[object]:
 
     difference = plain(frames[:8]) - [r.log_density for r in scorer.score_batch(frames[:8])]
     assert np.ptp(difference) < 0.5, "the two differ by more than Eq. 7's constant"
-    times = (
-        _each_ms(work, frames[:size]) for size in (1, 64) for work in (scorer.score_batch, plain)
-    )
-    return [name, *times]
+    jobs = [(work, frames[:size]) for size in (1, 64) for work in (scorer.score_batch, plain)]
+    # In turn, so that a change in the machine's speed falls on both alike.
+    return [name, *np.median([[_each_ms(*job) for job in jobs] for _ in range(3)], axis=0)]
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -13,6 +14,8 @@ from .records import Record
 from .residual import Weighting
 
 _RANK_TOLERANCE = 1e-12  # on eigenvalues of JᵀJ; J's float32 entries resolve S to about 1e-6
+# Larger products, and eigenvectors, wake OpenBLAS's threads, which then spin against onnxruntime's.
+_ONE_THREAD = 2**18  # multiply-adds
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,15 @@ def tangent_geometry(jacobian_t: Floats, residual: Floats) -> tuple[Floats, Floa
     `jacobian_t` is Jᵀ, (P, n, m); `residual` is (P, m). Directions that J lacks project nothing.
     """
     jt, r = jacobian_t.astype(np.float64), residual.astype(np.float64)
-    gram = jt @ jt.mT
+    n, m = jt.shape[1:]
+    step = max(1, _ONE_THREAD // n**2)
+    gram = reduce(np.add, (part @ part.mT for part in np.split(jt, range(step, m, step), axis=2)))
     if not (finite := np.isfinite(gram)).all():
         broken = ~finite.all(axis=(1, 2))
         gram[broken], r[broken] = 0, np.nan  # or LAPACK would fail the whole batch
-    squares, v = np.linalg.eigh(gram)  # (P, n), (P, n, n)
-    along = (v.mT @ (jt @ r[..., None]))[..., 0]  # S Uᵀ r
-    spanned = squares > _RANK_TOLERANCE * squares[:, -1:]
-    parallel = np.divide(along**2, squares, out=np.zeros_like(squares), where=spanned).sum(axis=1)
+    squares, pulled = np.linalg.eigvalsh(gram), jt @ r[..., None]  # S², and Jᵀr
+    ridge = (_RANK_TOLERANCE * squares[:, -1:, None] + 1e-100) * np.eye(n)
+    parallel = (pulled.mT @ np.linalg.solve(gram + ridge, pulled))[:, 0, 0]  # ‖Uᵀr‖²
     rho = np.sqrt(np.maximum(np.vecdot(r, r) - parallel, 0))
     return np.sqrt(np.maximum(squares[:, ::-1], 0)), rho
 

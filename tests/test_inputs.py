@@ -65,7 +65,11 @@ def test_exif_rotation(scorer, bad, tag, turns):
     exif[0x0112] = tag
     stored = Image.fromarray(np.rot90(bad[..., ::-1], turns))
     stored.save(file, "JPEG", quality=100, subsampling=0, exif=exif)
-    assert score(scorer, file.getvalue()) == pytest.approx(score(scorer, bad), rel=0.03)
+    Image.fromarray(bad[..., ::-1]).save(
+        upright := io.BytesIO(), "JPEG", quality=100, subsampling=0
+    )
+    expected = score(scorer, upright.getvalue())
+    assert score(scorer, file.getvalue()) == pytest.approx(expected, rel=0.03)
 
 
 @pytest.mark.parametrize("size", [(960, 720), (1443, 1081), (4000, 3000)])

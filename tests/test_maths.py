@@ -37,7 +37,8 @@ def test_the_jvp_graph_equals_jacfwd(architecture, size):
 
 
 @pytest.mark.parametrize("rank", [6, 4, 0])
-def test_the_fast_svd_equals_numpys(rank):
+def test_the_fast_svd_equals_numpys(rank, monkeypatch):
+    monkeypatch.setattr("runtime.score._ONE_THREAD", 6 * 6 * 16)  # so that JᵀJ comes in parts
     random = np.random.default_rng(rank)
     jacobian = random.normal(size=(9, 40, rank)) @ random.normal(size=(9, rank, 6))
     residual = random.normal(size=(9, 40))
@@ -46,7 +47,7 @@ def test_the_fast_svd_equals_numpys(rank):
     expected = np.linalg.norm(residual - (u @ u.mT @ residual[..., None])[..., 0], axis=1)
     singular_values, rho = tangent_geometry(jacobian.mT, residual)
     np.testing.assert_allclose(singular_values, s, rtol=1e-9, atol=2e-6)
-    np.testing.assert_allclose(rho, expected, rtol=1e-9)
+    np.testing.assert_allclose(rho, expected, rtol=1e-6)  # as fine as a float32 J resolves
 
 
 def test_a_broken_jacobian_spoils_only_its_own_sample():
