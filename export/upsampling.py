@@ -48,8 +48,6 @@ def upsample(x: Tensor, weight: Tensor) -> Tensor:
     if outputs < _FEWEST_OUTPUTS or inputs < _INPUTS_PER_SIDE * side:
         return F.conv_transpose2d(x, weight, stride=2, padding=1)
     values = _on_both_axes(_to_values(side), x.reshape(-1, side**2).t())
-    products = values.reshape(_POINTS, side // _BLOCK, 1, _POINTS, -1, inputs) @ _kernel_values(
-        weight
-    )
-    pixels = _on_both_axes(_to_outputs(side), products)
+    values = values.reshape(_POINTS, side // _BLOCK, 1, _POINTS, -1, inputs)
+    pixels = _on_both_axes(_to_outputs(side), values @ _kernel_values(weight))
     return pixels.reshape(4 * side**2, -1).t().reshape(-1, outputs, 2 * side, 2 * side)
