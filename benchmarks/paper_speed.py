@@ -74,7 +74,7 @@ def _row(name: str, frames: Array) -> list[object]:
     assert np.ptp(difference) < 0.5, "the two differ by more than Eq. 7's constant"
     jobs = [(work, frames[:size]) for size in (1, 64) for work in (scorer.score_batch, plain)]
     # In turn, so that a change in the machine's speed falls on both alike.
-    return [name, *np.median([[_each_ms(*job) for job in jobs] for _ in range(3)], axis=0)]
+    return [name, *np.median([[_each_ms(*job) for job in jobs] for _ in range(7)], axis=0)]
 
 
 if __name__ == "__main__":

@@ -57,6 +57,7 @@ class Graph:
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self._output = self._session.get_outputs()[-1].name
         self._device = "cuda" if provider == CUDA else "cpu"
+        self.shares_memory = provider == CPU  # with NumPy
 
     def run(self, *inputs: Floats) -> list[Floats]:
         try:
@@ -91,6 +92,8 @@ class Relay:
         self._twin: ort.OrtValue | None = None
 
     def __call__(self, graph: Graph, x: Floats) -> Floats:
+        if graph.shares_memory:
+            return graph(x)
         whole = x.size == self._output.size and x.flags.c_contiguous
         twin = self._twin if whole and np.may_share_memory(x, self._output) else None
         self._output, self._twin = graph.run_in_place(x, twin)

@@ -39,6 +39,7 @@ class Design(Record):
     gates: Gates = Gates()
     scoring: Scoring = Scoring()
     latent_size: int = Field(ge=1)
+    widest_map: int = Field(default=0, ge=0)  # values in a convolutional decoder's largest layer
 
     @property
     def graph_names(self) -> tuple[str, ...]:
@@ -53,9 +54,9 @@ class Design(Record):
 
     @property
     def batch_size(self) -> int:
-        """Frames to run together: as many as keep the input and the Jacobians in the cache."""
-        size = math.prod(self.preprocessing.shape) * self.latent_size
-        return 1 if self.tiling else min(max(2**18 // size, 1), 1024)
+        """Frames to run together: as many as keep their tangents in the cache."""
+        size = max(math.prod(self.preprocessing.shape), self.widest_map) * self.latent_size
+        return 1 if self.tiling else min(max(2**20 // size, 1), 1024)
 
     def samples(self, values: Array, features: Callable[[Floats], Floats] | None) -> Floats:
         """(B, P, m) from B prepared frames. A whole image is flattened channel by channel."""

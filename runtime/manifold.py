@@ -37,27 +37,42 @@ class Manifold:
         x = self.design.samples(values, lambda tile: relay(graphs[FEATURES], tile))  # (B, P, m)
         watch.lap("features")
         z = relay(graphs[ENCODER], x.reshape(-1, x.shape[-1]))
-        reconstruction, shape = relay(graphs[DECODER], z), self.design.preprocessing.shape
+        if x.shape[1] == 1:  # every sample needs its Jacobian, and that graph gives f(z) as well
+            watch.lap("autoencoder")
+            reconstruction, jacobian_t = self._linearised(z, watch)
+        else:
+            reconstruction, jacobian_t = relay(graphs[DECODER], z), None
+        shape = self.design.preprocessing.shape
         residual = self.design.scoring.weighting.residual(x, reconstruction.reshape(x.shape), shape)
         z, norm = z.reshape(*x.shape[:2], -1), np.sqrt(np.vecdot(residual, residual))
         watch.lap("autoencoder")
         largest = np.argsort(norm, axis=1, kind="stable")[:, ::-1]  # NaN first
         shortlist = largest[:, : self.design.scoring.shortlist]
         chosen = np.arange(len(x))[:, None], shortlist
-        exact = self.coordinates(z[chosen], residual[chosen], watch)
+        exact = self.coordinates(z[chosen], residual[chosen], watch, jacobian_t)
         if layout := self.design.scoring.layout:
             exact = replace(exact, layout=layout.log_density(x))
         return Placement(z, residual, norm, shortlist, exact)
 
+    def _linearised(self, z: Floats, watch: Stopwatch) -> list[Floats]:
+        """f(z), (P, m), and Jᵀ, (P, n, m), for (P, n) latents."""
+        basis = np.eye(z.shape[1], dtype=np.float32)[None].repeat(len(z), axis=0)
+        outputs = self.graphs[DECODER_JVP].run(z, basis)
+        watch.lap("jacobian")
+        return outputs
+
     def coordinates(
-        self, z: Floats, residual: Floats, watch: Stopwatch | None = None
+        self,
+        z: Floats,
+        residual: Floats,
+        watch: Stopwatch | None = None,
+        jacobian_t: Floats | None = None,
     ) -> Coordinates:
         """Exact, through the Jacobian, for (B, K) samples."""
-        n, watch = z.shape[-1], watch or Stopwatch()
-        basis = np.eye(n, dtype=np.float32)[None].repeat(z.size // n, axis=0)
-        jacobian_t = self.graphs[DECODER_JVP](z.reshape(-1, n), basis)
-        watch.lap("jacobian")
-        singular_values, rho = tangent_geometry(jacobian_t, residual.reshape(len(basis), -1))
+        watch = watch or Stopwatch()
+        if jacobian_t is None:
+            jacobian_t = self._linearised(z.reshape(-1, z.shape[-1]), watch)[1]
+        singular_values, rho = tangent_geometry(jacobian_t, residual.reshape(len(jacobian_t), -1))
         if not self.design.scoring.project:
             rho = np.linalg.norm(residual.astype(np.float64), axis=-1)
         watch.lap("svd")

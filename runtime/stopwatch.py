@@ -9,7 +9,7 @@ class Stopwatch:
         self._last = perf_counter()
 
     def lap(self, stage: str) -> None:
-        """Book the time since the previous lap to `stage`."""
+        """Add the time since the previous lap to `stage`."""
         now = perf_counter()
-        self.stages_ms[stage] = 1e3 * (now - self._last)
+        self.stages_ms[stage] = self.stages_ms.get(stage, 0) + 1e3 * (now - self._last)
         self._last = now

@@ -10,7 +10,7 @@ from runtime.score import Scoring, Weights
 
 from .dataset import Dataset
 from .descriptors import plan_tiling
-from .networks import Architecture, Convolutional, Dense
+from .networks import Convolutional, Dense
 from .objectives import OBJECTIVES, Autoencoder
 from .settings import Settings
 
@@ -38,6 +38,7 @@ def design_for(dataset: Dataset, settings: Settings) -> Design:
     if settings.objective == "ae":  # the paper's baseline: the residual alone
         alone = {"weights": Weights(latent=0, volume=0), "project": False}
         scoring = scoring.model_copy(update=alone)
+    convolutional = _convolutional(settings, math.prod(dataset.preprocessing.shape))
     return Design(
         kind=settings.kind,
         preprocessing=dataset.preprocessing,
@@ -45,11 +46,16 @@ def design_for(dataset: Dataset, settings: Settings) -> Design:
         gates=dataset.gates,
         scoring=scoring,
         latent_size=settings.latent_size,
+        widest_map=convolutional.widest_map if convolutional else 0,
     )
 
 
 def networks_for(settings: Settings, sample_size: int) -> Autoencoder:
-    architecture: Architecture = Dense(sample_size, settings.width)
-    if settings.kind == "image" and not settings.dense:
-        architecture = Convolutional(settings.size, sample_size // settings.size**2, settings.width)
+    architecture = _convolutional(settings, sample_size) or Dense(sample_size, settings.width)
     return OBJECTIVES[settings.objective](architecture, settings, torch.zeros(2, sample_size))
+
+
+def _convolutional(settings: Settings, sample_size: int) -> Convolutional | None:
+    if settings.kind != "image" or settings.dense:
+        return None
+    return Convolutional(settings.size, sample_size // settings.size**2, settings.width)

@@ -106,7 +106,7 @@ class Descriptors(nn.Module):
         )
         # Lengths follow the local contrast, so directions alone are kept; each value is near 1.
         units = [p * ((p * p).mean(dim=1, keepdim=True) + 1e-24).rsqrt() for p in parts]
-        own = (torch.cat(units, dim=1).permute(0, 2, 3, 1) - self.centre) @ self.projection
+        own = self._whitened(torch.cat(units, dim=1).permute(0, 2, 3, 1))
         return torch.cat([own, self.second(image)], dim=3) if self.second else own
 
     @torch.no_grad()
@@ -128,9 +128,12 @@ class Descriptors(nn.Module):
 
     def project(self, raw: Tensor) -> Tensor:
         """(P, m) descriptors from before `whiten`, as they are after it."""
-        own = (raw[:, : len(self.centre)] - self.centre) @ self.projection
+        own = self._whitened(raw[:, : len(self.centre)])
         rest = [self.second.project(raw[:, len(self.centre) :])] if self.second else []
         return torch.cat([own, *rest], dim=1)
+
+    def _whitened(self, own: Tensor) -> Tensor:
+        return (own - self.centre) @ self.projection
 
     def whiten(self, raw: Tensor, power: float) -> None:
         """Fit the projection to (P, m) raw descriptors: PCA, with variances to the −`power`.

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -51,6 +52,14 @@ class Trainer:
         torch.set_rng_state(state["random"])
         if self.pool.is_cuda and state["cuda_random"] is not None:
             torch.cuda.set_rng_state(state["cuda_random"])
+
+    def rounds(self, title: str) -> Iterator[int]:
+        """Train to the end, and yield the steps that are left after each round."""
+        steps = self.settings.steps
+        with tqdm(desc=title, total=steps, initial=self.step, disable=None) as bar:
+            while self.step < steps:
+                self.run_round(bar)
+                yield steps - self.step
 
     def run_round(self, bar: "tqdm[Any]") -> None:
         batches = self._draw(min(_ROUND_STEPS, self.settings.steps - self.step))

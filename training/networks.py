@@ -55,6 +55,11 @@ class Convolutional:
         """All but the one that touches the image."""
         return (self.side // _SMALLEST_SIDE).bit_length() - 2
 
+    @property
+    def widest_map(self) -> int:
+        """The values in the decoder's last hidden layer."""
+        return self.width // 2 * (self.side // 2) ** 2
+
     def encoder(self, outputs: int) -> nn.Sequential:
         widths = [self.width // 4] + [self.width] * self._inner_stages
         layers: list[nn.Module] = [

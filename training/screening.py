@@ -5,7 +5,6 @@ import logging
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from calibration.outliers import deviations_below
 from runtime.arrays import Array, Floats
@@ -44,9 +43,7 @@ def _scout_scores(pool: Tensor, settings: Settings) -> Floats:
     """Minus the log of each view's worst residuals, under briefly trained networks."""
     brief = settings.model_copy(update={"steps": min(_SCOUT_STEPS, settings.steps)})
     scout = Trainer(networks_for(brief, pool.shape[2]), pool.flatten(0, 1))
-    with tqdm(desc="screening", total=brief.steps, disable=None) as bar:
-        while scout.step < brief.steps:
-            scout.run_round(bar)
+    list(scout.rounds("screening"))
     errors = scout.errors(torch.arange(len(scout.pool))).view(len(pool), -1)
     worst = errors.topk(min(settings.worst, pool.shape[1])).values.sqrt().mean(dim=1)
     scores: Floats = -worst.clamp(min=1e-12).log().cpu().numpy()

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from runtime.arrays import Array
 from runtime.errors import DeviceError
@@ -66,13 +65,11 @@ def train(
     if checkpoint.progress:
         trainer.restore(checkpoint.progress)
         log.info("resuming from step %d of %s", trainer.step, unfinished)
-    steps, saved = checkpoint.settings.steps, time.monotonic()
-    with tqdm(desc="training", total=steps, initial=trainer.step, disable=None) as bar:
-        while trainer.step < steps:
-            trainer.run_round(bar)
-            if trainer.step < steps and time.monotonic() - saved >= save_every_s:
-                replace(checkpoint, progress=trainer.state()).save(unfinished)
-                saved = time.monotonic()
+    saved = time.monotonic()
+    for steps_left in trainer.rounds("training"):
+        if steps_left and time.monotonic() - saved >= save_every_s:
+            replace(checkpoint, progress=trainer.state()).save(unfinished)
+            saved = time.monotonic()
     checkpoint = replace(checkpoint, progress=trainer.state())
     checkpoint.save(out)
     unfinished.unlink(missing_ok=True)
