@@ -42,20 +42,21 @@ class DecoderJvp(nn.Module):
     def forward(self, z: Tensor, tangents: Tensor) -> tuple[Tensor, Tensor]:
         x, v = z, tangents
         for layer in self.decoder:
-            y = layer(x)
-            x, v = y, _push(layer, x, y, v)
+            x, v = _push(layer, x, v)
         return x, v
 
 
-def _push(layer: nn.Module, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-    """The tangents (P, T, ...) after `layer`, which took x to y."""
+def _push(layer: nn.Module, x: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+    """The points (P, ...) and their tangents (P, T, ...) after `layer`."""
+    if isinstance(layer, nn.ConvTranspose2d) and layer.bias is not None:
+        both = upsample(torch.cat([x[:, None], v], dim=1), layer.weight)
+        return both[:, 0] + layer.bias[:, None, None], both[:, 1:]
+    y = layer(x)
     match layer:
         case nn.Linear():
-            return F.linear(v, layer.weight)
-        case nn.ConvTranspose2d():
-            return upsample(v.flatten(0, 1), layer.weight).reshape(-1, v.shape[1], *y.shape[1:])
+            return y, F.linear(v, layer.weight)
         case nn.Flatten() | nn.Unflatten():
-            return v.reshape(-1, v.shape[1], *y.shape[1:])
+            return y, v.reshape(-1, v.shape[1], *y.shape[1:])
         case nn.ReLU():
             slope = (x > 0).to(x.dtype)
         case nn.Sigmoid():
@@ -64,4 +65,4 @@ def _push(layer: nn.Module, x: Tensor, y: Tensor, v: Tensor) -> Tensor:
             slope = y + x.sigmoid() * (1 - y)
         case _:
             raise NotImplementedError(f"no tangent rule for {layer}")
-    return v * slope[:, None]
+    return y, v * slope[:, None]

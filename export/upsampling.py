@@ -43,11 +43,15 @@ def _on_both_axes(matrix: Tensor, x: Tensor) -> Tensor:
 
 
 def upsample(x: Tensor, weight: Tensor) -> Tensor:
-    """`conv_transpose2d(x, weight, stride=2, padding=1)` for square (P, C, H, W) maps."""
-    side, (inputs, outputs) = int(x.shape[2]), weight.shape[:2]
+    """`conv_transpose2d(x, weight, stride=2, padding=1)` for square (P, T, C, H, W) maps.
+
+    onnxruntime cancels one layer's last permutation against the next one's first.
+    """
+    count, side, (inputs, outputs) = x.shape[1], int(x.shape[3]), weight.shape[:2]
     if outputs < _FEWEST_OUTPUTS or inputs < _INPUTS_PER_SIDE * side:
-        return F.conv_transpose2d(x, weight, stride=2, padding=1)
-    values = _on_both_axes(_to_values(side), x.reshape(-1, side**2).t())
+        maps = F.conv_transpose2d(x.flatten(0, 1), weight, stride=2, padding=1)
+        return maps.reshape(-1, count, outputs, 2 * side, 2 * side)
+    values = _on_both_axes(_to_values(side), x.permute(3, 4, 0, 1, 2))
     values = values.reshape(_POINTS, side // _BLOCK, 1, _POINTS, -1, inputs)
     pixels = _on_both_axes(_to_outputs(side), values @ _kernel_values(weight))
-    return pixels.reshape(4 * side**2, -1).t().reshape(-1, outputs, 2 * side, 2 * side)
+    return pixels.reshape(2 * side, 2 * side, -1, count, outputs).permute(2, 3, 4, 0, 1)

@@ -56,7 +56,7 @@ class Design(Record):
     def batch_size(self) -> int:
         """Frames to run together: as many as keep their tangents in the cache."""
         size = max(math.prod(self.preprocessing.shape), self.widest_map) * self.latent_size
-        return 1 if self.tiling else min(max(2**20 // size, 1), 1024)
+        return 1 if self.tiling else min(max(2**21 // size, 1), 1024)
 
     def samples(self, values: Array, features: Callable[[Floats], Floats] | None) -> Floats:
         """(B, P, m) from B prepared frames. A whole image is flattened channel by channel."""

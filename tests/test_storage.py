@@ -61,7 +61,7 @@ def test_export_never_replaces_another_folder(vector_model, tmp_path):
 
 def test_a_graph_that_disagrees_leaves_no_model(vector_model, tmp_path, monkeypatch):
     push = jvp._push
-    monkeypatch.setattr(jvp, "_push", lambda *arguments: 1.01 * push(*arguments))
+    monkeypatch.setattr(jvp, "_push", lambda *arguments: [1.01 * y for y in push(*arguments)])
     with pytest.raises(ExportError, match=r"decoder_jvp\.onnx differs"):
         export(vector_model.parent / "run.pt", tmp_path / "model")
     assert not any(tmp_path.iterdir())
