@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from .arrays import Array, Floats
+from .outline import outlined
 from .pixels import displayable
 from .preprocessing import Box, ImagePreprocessing
 
@@ -49,6 +50,7 @@ class HeatGrid:
     size: tuple[int, int]  # the frame's width and height
     preprocessing: ImagePreprocessing
     scale: float  # nats to one unit of heat
+    tones: Floats | None = None  # of cells that are coarse enough to need `outlined`
 
     def raised(self, nats: float) -> "HeatGrid":
         """As it would be with γ higher by `nats`."""
@@ -58,7 +60,8 @@ class HeatGrid:
         """(H, W) float32. What is not inspected takes the lowest value."""
         width, height = size or self.size
         x, y, w, h = self.preprocessing.roi_box(width, height)
-        heat, low = cv2.resize(self.cells, (w, h)), float(self.cells.min())
+        cells = self.cells if self.tones is None else outlined(self.cells, self.tones, _SHOWN_FROM)
+        heat, low = cv2.resize(cells, (w, h)), float(self.cells.min())
         if (ignored := self.preprocessing.ignored) is not None:
             mask = cv2.resize(ignored.view(np.uint8), (w, h), interpolation=cv2.INTER_NEAREST_EXACT)
             heat[mask > 0] = low

@@ -17,6 +17,7 @@ from .graphs import CPU, CUDA, Device, prepare_cuda
 from .heatmap import HeatGrid, cell_heat, pixel_heat
 from .manifest import Manifest
 from .manifold import Manifold
+from .outline import cell_tones
 from .prefetch import chunks, prefetch_files
 from .result import Fault, Result, Terms
 from .stopwatch import Stopwatch
@@ -182,7 +183,9 @@ class Scorer:
         if preprocessing.input == "row":
             return {"columns": preprocessing.contributions(frame.values**2 + cells**2)}
         size = frame.size or (preprocessing.width, preprocessing.height)
-        return {"grid": HeatGrid(cells.copy(), size, preprocessing, self.manifest.heat_scale)}
+        tones = cell_tones(frame.values, cells.shape) if self.design.tiling else None
+        grid = HeatGrid(cells.copy(), size, preprocessing, self.manifest.heat_scale, tones)
+        return {"grid": grid}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Scorer, threads=self.threads), (self.folder, self.device)
