@@ -27,9 +27,11 @@ class LatentDensity(Record):
         pairs = zip(self.shape, self.scale, strict=True)
         return sum(math.log(beta / (2 * alpha)) - math.lgamma(1 / beta) for beta, alpha in pairs)
 
+    @np.errstate(divide="ignore")
     def logpdf(self, z: Floats) -> Floats:
-        """(..., n) to (...)."""
-        exponents: Floats = np.abs((z - self.location) / self.scale) ** self.shape
+        """(..., n) to (...), in z's own precision. In float32, exp and log far outrun a power."""
+        shape, location, scale = np.array([self.shape, self.location, self.scale], z.dtype)
+        exponents: Floats = np.exp(shape * np.log(np.abs((z - location) / scale)))
         return np.asarray(self._log_peak - exponents.sum(axis=-1))
 
 

@@ -76,6 +76,7 @@ class Manifold:
         if not self.design.scoring.project:
             rho = np.linalg.norm(residual.astype(np.float64), axis=-1)
         watch.lap("svd")
+        z = z.astype(np.float64)
         return Coordinates(z, singular_values.reshape(z.shape), rho.reshape(z.shape[:2]))
 
     @np.errstate(all="ignore")
