@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, joined
 from .errors import FrameError
 from .images import check_size
 
 WHITE = 65535  # of a working image
-_BAND_VALUES = 400_000  # a band this large stays in the processor's cache
+_BAND_VALUES = 3_200_000  # enough for OpenCV to share among its threads, and still in the cache
 
 
 def usual_white_level(peak: int) -> int:
@@ -45,7 +45,7 @@ def _check_range(frame: Array, white_level: int) -> None:
 def widened(frame: Array, white_level: int) -> Array:
     """uint16 with white at 65535. Done before resizing, so that all depths round alike."""
     if frame.dtype == np.uint8:
-        return np.multiply(frame, 257, dtype=np.uint16, order="C")
+        return cv2.addWeighted(frame, 257, frame, 0, 0, dtype=cv2.CV_16U)
     gain = WHITE if frame.dtype.kind == "f" else WHITE / white_level
     return np.rint(np.multiply(frame, gain, dtype=np.float32, order="C")).astype(np.uint16)
 
@@ -63,7 +63,7 @@ def resized(frame: Array, width: int, height: int, white_level: int) -> Array:
         factor *= 2
     rows = factor * max(1, _BAND_VALUES // (factor * frame[0].size))
     bands = (frame[top : top + rows] for top in range(0, len(frame), rows))
-    image = np.concatenate([_shrunk(widened(band, white_level), factor) for band in bands])
+    image = joined([_shrunk(widened(band, white_level), factor) for band in bands])
     enlarges = image.shape[0] < height or image.shape[1] < width
     if enlarges:  # INTER_AREA averages only where both axes shrink
         shrunk = (min(width, image.shape[1]), min(height, image.shape[0]))
