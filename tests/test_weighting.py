@@ -73,6 +73,15 @@ def test_streamlining_keeps_the_descriptors_and_drops_the_gates(descriptors):
     assert (published - left, left) == (11, 3)  # the gates, and the three parts' lengths
 
 
+def test_pruning_drops_the_channels_that_matter_least(descriptors):
+    streamline(whole := copy.deepcopy(descriptors), tiles(range(4)))
+    streamline(pruned := copy.deepcopy(descriptors), tiles(range(4)), 0.35)
+    widths = [[len(b.conv_pw.weight) for b in stage] for stage in pruned.backbone.blocks[1:]]
+    assert widths == [[96, 144], [144, 240], [240, 320, 320], [320, 448, 448]]
+    before, after = whole(tiles([9])), pruned(tiles([9]))
+    assert (after - before).norm() < 0.1 * (before - before.mean(dim=(0, 1, 2))).norm()
+
+
 @pytest.mark.parametrize("side", [16, 48, 112])
 def test_a_restored_backbone_is_streamlined_alike_at_any_size(side):
     settings, frames = Settings.resolve(), tiles(range(2))[:, :side, :side]

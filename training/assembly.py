@@ -33,7 +33,7 @@ def design_for(dataset: Dataset, settings: Settings) -> Design:
         ),
         project=settings.project,
         worst=settings.worst,
-        shortlist=math.ceil(1.5 * settings.worst) if patches else 1,
+        shortlist=settings.worst + math.ceil(settings.worst**0.5) if patches else 1,
     )
     if settings.objective == "ae":  # the paper's baseline: the residual alone
         alone = {"weights": Weights(latent=0, volume=0), "project": False}

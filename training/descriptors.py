@@ -78,7 +78,7 @@ class Descriptors(nn.Module):
         with _usable(settings.backbone, settings.backbone_file, "--backbone-file"):
             descriptors = cls(create(settings.backbone, settings.backbone_file))
         if settings.streamline:
-            streamline(descriptors.to(tiles.device), tiles)
+            streamline(descriptors.to(tiles.device), tiles, settings.pruning)
         if name := settings.second_backbone:
             with _usable(name, file := settings.second_backbone_file, "--second-backbone-file"):
                 descriptors.second = cls(create(name, file))

@@ -28,6 +28,7 @@ _ONLY_FOR = {
         "backbone",
         "backbone_file",
         "streamline",
+        "pruning",
         "second_backbone",
         "second_backbone_file",
         "screen",
@@ -70,6 +71,7 @@ class Settings(Record):
     backbone: str = "tf_efficientnet_b0.ns_jft_in1k"
     backbone_file: Path | None = None
     streamline: bool = False
+    pruning: float = Field(default=0, ge=0, le=0.75)
     second_backbone: str = ""
     second_backbone_file: Path | None = None
     views: PositiveInt = 400
@@ -158,6 +160,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "shift": 0.04,
         "rotation": 2,
         "streamline": True,
+        "pruning": 0.35,
         "screen": 0.1,
         "position": 0.5,
         "relative": 0.3,

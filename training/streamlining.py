@@ -8,27 +8,33 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .pruning import prune
+
 _RIDGE = 0.3  # of each channel's variance: what a few good frames do not show stays as published
 _PIXELS = 20_000  # for one regression
 
 
 @torch.no_grad()
-def streamline(network: nn.Module, tiles: Tensor) -> None:
+def streamline(network: nn.Module, tiles: Tensor, pruning: float = 0) -> None:
     """Drop the passes over memory that onnxruntime cannot merge into a convolution.
 
     Squeeze-and-excite gates become their means over `tiles`, the network's (B, H, W, C) input,
-    and some SiLUs become ReLUs. Layer by layer, the batch norms then take up the shift in means,
-    and the convolution after each gate is refitted to its former output.
+    and some SiLUs become ReLUs. Blocks on the smallest maps also lose the share `pruning` of their
+    inner channels. Layer by layer, the batch norms then take up the shift in means, and the
+    convolution after each gate is refitted to its former output.
     """
     norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
     gated, before = list(_gated_blocks(network)), dict[nn.Module, Tensor]()
-    sides: dict[nn.Module, int] = {}
+    sides, variances = dict[nn.Module, int](), dict[nn.Module, Tensor]()
 
     def note_input(norm: nn.Module, inputs: tuple[Tensor]) -> None:
         before[norm], sides[norm] = inputs[0].mean(dim=(0, 2, 3)), inputs[0].shape[2]
 
     def note_output(layer: nn.Module, _inputs: tuple[Tensor], output: Tensor) -> None:
         before[layer] = output
+
+    def note_variances(convolution: nn.Module, inputs: tuple[Tensor]) -> None:
+        variances[convolution] = inputs[0].var(dim=(0, 2, 3))
 
     def recentre(norm: Any, inputs: tuple[Tensor]) -> None:
         norm.running_mean += inputs[0].mean(dim=(0, 2, 3)) - before[norm]
@@ -42,11 +48,17 @@ def streamline(network: nn.Module, tiles: Tensor) -> None:
             hooks.enter_context(norm.register_forward_pre_hook(note_input))
         for block, convolution in gated:
             hooks.enter_context(block.se.gate.register_forward_hook(note_output))
+            hooks.enter_context(convolution.register_forward_pre_hook(note_variances))
             hooks.enter_context(convolution.register_forward_hook(note_output))
         network(tiles)
     for block, convolution in gated:
-        convolution.weight *= before[block.se.gate].mean(dim=0)
+        gates = before[block.se.gate].mean(dim=0)
+        convolution.weight *= gates
         block.se = nn.Identity()
+        if all(sides[layer] == min(sides.values()) for layer in block.children() if layer in sides):
+            ungated = variances[convolution] / (gates.flatten() ** 2 + 1e-12)
+            kept = prune(block, ungated, pruning)
+            before |= {norm: before[norm][channels] for norm, channels in kept.items()}
     _rectify(sides, [block for block, _ in gated])
     with ExitStack() as hooks:
         for norm in norms:
