@@ -1,4 +1,4 @@
-"""GPND's log density (Eq. 5 to 7), in float64 and in log space throughout."""
+"""GPND's log density (Eq. 5 to 7), in log space. All that decides a verdict is in float64."""
 
 import math
 from dataclasses import dataclass

@@ -90,6 +90,11 @@ def test_resizing_keeps_a_thin_line_even_in_the_last_row(shape):
     assert working[-1].min() >= 0.9 * 65535 * min(1, 64 / shape[0])
 
 
+def test_a_view_whose_rows_overlap_is_read_as_it_is():
+    view = np.lib.stride_tricks.sliding_window_view(np.arange(60, dtype=np.uint8), 40)
+    assert np.array_equal(resized(view, 16, 16, 65535), resized(view.copy(), 16, 16, 65535))
+
+
 def test_12_bit_data_keeps_its_depth(tmp_path, caplog):
     random = np.random.default_rng(0)
     frames = [random.integers(500, 4096, (32, 32)).astype(np.uint16) for _ in range(12)]

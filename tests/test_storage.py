@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+from operator import mul
 from pathlib import Path
 
 import numpy as np
@@ -59,9 +60,10 @@ def test_export_never_replaces_another_folder(vector_model, tmp_path):
         export(vector_model.parent / "run.pt", tmp_path, force=True)
 
 
-def test_a_graph_that_disagrees_leaves_no_model(vector_model, tmp_path, monkeypatch):
+@pytest.mark.parametrize("gains", [(1.01, 1), (1, 1.01)], ids=["point", "tangents"])
+def test_a_graph_that_disagrees_leaves_no_model(vector_model, tmp_path, monkeypatch, gains):
     push = jvp._push
-    monkeypatch.setattr(jvp, "_push", lambda *arguments: [1.01 * y for y in push(*arguments)])
+    monkeypatch.setattr(jvp, "_push", lambda *given: tuple(map(mul, push(*given), gains)))
     with pytest.raises(ExportError, match=r"decoder_jvp\.onnx differs"):
         export(vector_model.parent / "run.pt", tmp_path / "model")
     assert not any(tmp_path.iterdir())

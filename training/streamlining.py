@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -14,57 +15,78 @@ _RIDGE = 0.3  # of each channel's variance: what a few good frames do not show s
 _PIXELS = 20_000  # for one regression
 
 
+@dataclass
+class _Seen:
+    """The published layers at work on the product's tiles."""
+
+    means: dict[nn.Module, Tensor] = field(default_factory=dict)  # of each norm's input
+    sides: dict[nn.Module, int] = field(default_factory=dict)  # of each norm's map
+    variances: dict[nn.Module, Tensor] = field(default_factory=dict)  # of the gated channels
+    outputs: dict[nn.Module, Tensor] = field(default_factory=dict)  # of gates and what follows
+
+
 @torch.no_grad()
 def streamline(network: nn.Module, tiles: Tensor, pruning: float = 0) -> None:
     """Drop the passes over memory that onnxruntime cannot merge into a convolution.
 
     Squeeze-and-excite gates become their means over `tiles`, the network's (B, H, W, C) input,
     and some SiLUs become ReLUs. Blocks on the smallest maps also lose the share `pruning` of their
-    inner channels. Layer by layer, the batch norms then take up the shift in means, and the
-    convolution after each gate is refitted to its former output.
+    inner channels.
     """
-    norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
-    gated, before = list(_gated_blocks(network)), dict[nn.Module, Tensor]()
-    sides, variances = dict[nn.Module, int](), dict[nn.Module, Tensor]()
+    gated = dict(_gated_blocks(network))
+    seen = _observe(network, gated, tiles)
+    for block, convolution in gated.items():
+        gates = seen.outputs[block.se.gate].mean(dim=0)
+        convolution.weight *= gates
+        block.se = nn.Identity()
+        sides = {seen.sides[layer] for layer in block.children() if layer in seen.sides}
+        if sides and max(sides) == min(seen.sides.values()):
+            ungated = seen.variances[convolution] / (gates.flatten() ** 2 + 1e-12)
+            kept = prune(block, ungated, pruning)
+            seen.means |= {norm: seen.means[norm][channels] for norm, channels in kept.items()}
+    _rectify(seen.sides, list(gated))
+    _refit(network, list(gated.values()), tiles, seen)
 
-    def note_input(norm: nn.Module, inputs: tuple[Tensor]) -> None:
-        before[norm], sides[norm] = inputs[0].mean(dim=(0, 2, 3)), inputs[0].shape[2]
 
-    def note_output(layer: nn.Module, _inputs: tuple[Tensor], output: Tensor) -> None:
-        before[layer] = output
+def _observe(network: nn.Module, gated: dict[Any, Any], tiles: Tensor) -> _Seen:
+    seen = _Seen()
+
+    def note_norm(norm: nn.Module, inputs: tuple[Tensor]) -> None:
+        seen.means[norm], seen.sides[norm] = inputs[0].mean(dim=(0, 2, 3)), inputs[0].shape[2]
 
     def note_variances(convolution: nn.Module, inputs: tuple[Tensor]) -> None:
-        variances[convolution] = inputs[0].var(dim=(0, 2, 3))
+        seen.variances[convolution] = inputs[0].var(dim=(0, 2, 3))
 
-    def recentre(norm: Any, inputs: tuple[Tensor]) -> None:
-        norm.running_mean += inputs[0].mean(dim=(0, 2, 3)) - before[norm]
-
-    def refit(convolution: Any, inputs: tuple[Tensor], output: Tensor) -> Any:
-        convolution.weight += _regression(inputs[0], before[convolution] - output)[..., None, None]
-        return convolution.forward(*inputs)
+    def note_output(layer: nn.Module, _inputs: tuple[Tensor], output: Tensor) -> None:
+        seen.outputs[layer] = output
 
     with ExitStack() as hooks:
-        for norm in norms:
-            hooks.enter_context(norm.register_forward_pre_hook(note_input))
-        for block, convolution in gated:
+        for norm in (module for module in network.modules() if isinstance(module, nn.BatchNorm2d)):
+            hooks.enter_context(norm.register_forward_pre_hook(note_norm))
+        for block, convolution in gated.items():
             hooks.enter_context(block.se.gate.register_forward_hook(note_output))
             hooks.enter_context(convolution.register_forward_pre_hook(note_variances))
             hooks.enter_context(convolution.register_forward_hook(note_output))
         network(tiles)
-    for block, convolution in gated:
-        gates = before[block.se.gate].mean(dim=0)
-        convolution.weight *= gates
-        block.se = nn.Identity()
-        if all(sides[layer] == min(sides.values()) for layer in block.children() if layer in sides):
-            ungated = variances[convolution] / (gates.flatten() ** 2 + 1e-12)
-            kept = prune(block, ungated, pruning)
-            before |= {norm: before[norm][channels] for norm, channels in kept.items()}
-    _rectify(sides, [block for block, _ in gated])
+    return seen
+
+
+def _refit(network: nn.Module, convolutions: list[nn.Module], tiles: Tensor, seen: _Seen) -> None:
+    """Layer by layer, norms take up the shift in means, and `convolutions` regain their output."""
+
+    def recentre(norm: Any, inputs: tuple[Tensor]) -> None:
+        norm.running_mean += inputs[0].mean(dim=(0, 2, 3)) - seen.means[norm]
+
+    def regress(convolution: Any, inputs: tuple[Tensor], output: Tensor) -> Any:
+        lost = seen.outputs[convolution] - output
+        convolution.weight += _regression(inputs[0], lost)[..., None, None]
+        return convolution.forward(*inputs)
+
     with ExitStack() as hooks:
-        for norm in norms:
+        for norm in seen.means:
             hooks.enter_context(norm.register_forward_pre_hook(recentre))
-        for _, convolution in gated:
-            hooks.enter_context(convolution.register_forward_hook(refit))
+        for convolution in convolutions:
+            hooks.enter_context(convolution.register_forward_hook(regress))
         network(tiles)
 
 
