@@ -12,7 +12,7 @@ _ALLOWED = 3.0  # deviations; good frames stay below about 2
 
 def variety(x: Floats) -> Floats:
     """(B, 8): how much a frame's (P, m) cells differ along the main axes, which come last."""
-    deviations: Floats = x[..., -_AXES:].std(axis=1, dtype=np.float64)
+    deviations: Floats = np.ascontiguousarray(x[..., -_AXES:].mT, np.float64).std(axis=2)
     return deviations
 
 

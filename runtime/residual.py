@@ -21,16 +21,19 @@ class Weighting(Record):
 
     @cached_property
     def _gains(self) -> Floats:
-        return np.array(self.cell_gains, np.float32)[:, None]
+        return np.array(self.cell_gains or 1, np.float32)
+
+    def _factors(self, squares: Floats) -> Floats:
+        """For each sample, from the (B, P) squared norms. Sorting costs a tenth of `np.median`."""
+        ordered, count = np.sort(squares * self._gains**2, axis=1), squares.shape[1]
+        median = (ordered[:, (count - 1) // 2, None] + ordered[:, count // 2, None]) / 2
+        return np.asarray(self._gains * np.maximum(median, _LEAST_SQUARE) ** (-self.relative / 2))
 
     def residual(self, x: Floats, reconstruction: Floats, shape: tuple[int, ...]) -> Floats:
         """(B, P, m) from samples and their f(z). `shape` is a prepared frame's."""
         residual = x - reconstruction
-        if self.cell_gains:
-            residual *= self._gains
-        if self.relative:
-            squares = np.median(np.vecdot(residual, residual), axis=1)[:, None, None]
-            residual *= np.maximum(squares, _LEAST_SQUARE) ** (-self.relative / 2)
+        if self.cell_gains or self.relative:
+            residual *= self._factors(np.vecdot(residual, residual))[..., None]
         if self.blur_px:
             for plane in residual.reshape(-1, *shape[:2]):
                 cv2.GaussianBlur(plane, (0, 0), self.blur_px, dst=plane)
