@@ -114,14 +114,24 @@ def _engine(graph: str, engine: str) -> Callable[[np.ndarray], Any] | None:
     return lambda image: compiled(image).to_tuple()
 
 
-def latency(graph: str, engine: str, image: str, runs: str) -> None:
+def laps_ms(work: Callable[[], object]) -> list[float]:
+    """The times of a second's calls, after a second's warm-up. It times us and the peers alike."""
+    for _ in ("warm-up", "measurement"):
+        marks = [time.perf_counter()]
+        while len(marks) < 3 or marks[-1] < marks[0] + 1:
+            work()
+            marks.append(time.perf_counter())
+    return (1e3 * np.diff(marks)).tolist()
+
+
+def latency(graph: str, engine: str, image: str) -> None:
     """Milliseconds from decoded frame to score and frame-sized map; none if the CPU cannot."""
-    frame, run, times = cv2.imread(image), _engine(graph, engine), []
-    for _ in range(3 + int(runs) if run else 0):
-        start = time.perf_counter()
+    frame, run = cv2.imread(image), _engine(graph, engine)
+
+    def work() -> None:
         cv2.resize(run(network_input(frame))[1][0, 0], frame.shape[1::-1])
-        times.append(1e3 * (time.perf_counter() - start))
-    print(json.dumps(times[3:]))
+
+    print(json.dumps(laps_ms(work) if run else []))
 
 
 def first_verdict(graph: str, image: str) -> None:

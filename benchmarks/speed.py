@@ -1,6 +1,6 @@
 """Us and the peers side by side, from decoded frame to heat map. Needs a quiet machine."""
 
-import cProfile
+import inspect
 import json
 import subprocess
 import sys
@@ -11,6 +11,7 @@ import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 import cv2
@@ -23,10 +24,11 @@ from runtime.images import find_images, read_image
 from runtime.pixels import displayable
 
 from .harness import FOLDER, PEERS, cached, peer, peers_option, print_table, runs_option
+from .peers import laps_ms
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 _ENGINES = ("onnxruntime", "openvino-f32", "openvino-bf16")
-_ROUNDS = 3  # in turn, so that a change in the machine's speed falls on all alike
+_ROUNDS = 7  # in turn, so that a change in the machine's speed falls on all alike
 
 
 def seconds(*command: object) -> float:
@@ -46,27 +48,32 @@ def fit_seconds(good: Path, model: Path, *options: object) -> float:
 
 def _our_latency(model: Path, image: Path) -> list[float]:
     frame = displayable(read_image(image))  # in colour, as the peers read it
-    scorer, times = Scorer(model, "cpu"), []
-    for _ in range(103):
-        start = time.perf_counter()
-        assert scorer.score(frame).heatmap is not None
-        times.append(1e3 * (time.perf_counter() - start))
-    return times[3:]
+    scorer = Scorer(model, "cpu")
+    return laps_ms(lambda: scorer.score(frame).heatmap)
 
 
 def _library_share(model: Path, image: Path) -> float:
-    """Of the time, inside onnxruntime and OpenCV. The profiler slows only the rest."""
-    frame, scorer = displayable(read_image(image)), Scorer(model, "cpu")
-    with cProfile.Profile() as profile:
-        for _ in range(50):
-            assert scorer.score(frame).heatmap is not None
-    spent = {str(entry.code): entry.inlinetime for entry in profile.getstats()}
-    inside = (name for name in spent if "pybind11_state.run" in name or hasattr(cv2, name[1:-1]))
-    return sum(spent[name] for name in inside) / sum(spent.values())
+    """Of the time, inside onnxruntime and OpenCV. A profiler would slow the rest, and only that."""
+    frame, scorer, inside = displayable(read_image(image)), Scorer(model, "cpu"), []
+
+    def clocked(function: Callable[..., object]) -> Callable[..., object]:
+        def call(*arguments: object, **options: object) -> object:
+            start = time.perf_counter()
+            result = function(*arguments, **options)
+            inside.append(time.perf_counter() - start)
+            return result
+
+        return call
+
+    opencv = {name: clocked(each) for name, each in vars(cv2).items() if inspect.isbuiltin(each)}
+    session = onnxruntime.InferenceSession
+    with patch.multiple(cv2, **opencv), patch.object(session, "run", clocked(session.run)):
+        total_s = timeit.timeit(lambda: scorer.score(frame).heatmap, number=1000)
+    return sum(inside) / total_s
 
 
 def _their_latency(python: str, graph: Path, engine: str, image: Path) -> list[float]:
-    return list(json.loads(peer(python, "latency", graph, engine, image, 7)))
+    return list(json.loads(peer(python, "latency", graph, engine, image)))
 
 
 def _operations(graph: Path) -> int:
