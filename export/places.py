@@ -8,6 +8,7 @@ from runtime.arrays import Floats
 from runtime.layout import Layout, variety
 from runtime.manifest import FEATURES, Design
 from runtime.manifold import Manifold
+from runtime.residual import Weighting
 from training.augmentation import moved
 from training.checkpoint import Checkpoint
 
@@ -30,8 +31,8 @@ def with_places(manifold: Manifold, run: Checkpoint) -> Design:
     cells = (design.samples(frame[None], manifold.graphs[FEATURES]) for frame in frames)
     varieties = [variety(x)[0] for x in cells]
     gains = _cell_gains(np.mean(norms, axis=0), settings.position)
-    fitted = {
-        "weighting": design.scoring.weighting.model_copy(update={"cell_gains": gains}),
+    fitted = {  # a new weighting, since a copy would keep the gains that it has cached
+        "weighting": Weighting(**dict(design.scoring.weighting.model_dump(), cell_gains=gains)),
         "layout": _layout(np.array(varieties), settings.layout),
     }
     return design.model_copy(update={"scoring": design.scoring.model_copy(update=fitted)})
