@@ -1,7 +1,6 @@
 """The image kind against the paper's recipe written plainly in PyTorch. Needs a quiet machine."""
 
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from training.settings import Settings
 from training.train import train
 
 from .harness import print_table
+from .peers import laps_ms
 
 _NETWORKS: dict[str, dict[str, Any]] = {
     "the default": {},
@@ -52,12 +52,7 @@ def plain_recipe(networks: torch.nn.Module, scorer: Scorer, frames: Array) -> Fl
 
 
 def _each_ms(work: Callable[[Array], object], frames: Array) -> float:
-    times, end = [], time.perf_counter() + 0.5
-    while len(times) < 2 or time.perf_counter() < end:
-        start = time.perf_counter()
-        work(frames)
-        times.append(time.perf_counter() - start)
-    return 1e3 * float(np.median(times)) / len(frames)
+    return float(np.median(laps_ms(lambda: work(frames)))) / len(frames)
 
 
 def _row(name: str, frames: Array) -> list[object]:
