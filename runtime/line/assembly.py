@@ -13,7 +13,8 @@ from ..errors import FrameError
 from ..images import read_image
 from .camera import CameraSettings
 from .models import Models
-from .picking import EveryFrame, OnPresence, OnTrigger
+from .on_presence import OnPresence
+from .picking import EveryFrame, OnTrigger
 from .presence import PresenceGate
 from .shots import LineError
 from .sources import open_source

@@ -37,6 +37,9 @@ class PresenceGate:
         parts = centres[1:][stats[1:, cv2.CC_STAT_AREA] >= _SMALLEST_PART * mask.size]
         return float(np.hypot(*((parts + 0.5) / _SIDE - 0.5).T).min(initial=math.inf))
 
+    def shows_part(self, image: Array) -> bool:
+        return math.isfinite(self.offset(image))
+
     def offer(self, shot: Shot) -> Shot | None:
         """A part's best frame, once the part has begun to leave."""
         assert shot.image is not None
