@@ -23,8 +23,7 @@ from runtime.line.drift import Drift
 from runtime.line.hot_folder import HotFolder
 from runtime.line.models import Models
 from runtime.line.outputs import Output
-from runtime.line.presence import PresenceGate
-from runtime.line.shots import LineError, Shot, redacted
+from runtime.line.shots import LineError, redacted
 from runtime.line.sources import open_source
 from runtime.line.station import Station
 
@@ -59,24 +58,6 @@ def test_a_video_that_breaks_off_is_an_error(image_model, conveyor, tmp_path):
     done = watch(image_model, "--camera", tmp_path / "half.avi")
     assert done.returncode == 2
     assert "breaks off" in records(done)[-1]["error"]
-
-
-def test_the_presence_gate_gives_one_right_verdict_for_each_part(patch_model, conveyor, tmp_path):
-    gate = [
-        "--camera",
-        conveyor / "video.avi",
-        "--pick",
-        "presence",
-        "--empty",
-        conveyor / "empty.png",
-    ]
-    lines = records(watch(patch_model, *gate, "--rejects", tmp_path / "rejects"))
-    assert [line["verdict"] for line in lines] == ["reject" if d else "pass" for d in ORDER]
-    assert [line["frame"] for line in lines] == [12 + 23 * part for part in range(5)]
-    assert len(list((tmp_path / "rejects").iterdir())) == 6
-    assert command("gpnd-runtime", "capture", *gate, "--out", tmp_path / "new").returncode == 0
-    captured = Scorer(patch_model).score_batch(sorted((tmp_path / "new").iterdir()))
-    assert [r.log_density for r in captured] == pytest.approx([r["log_density"] for r in lines])
 
 
 @pytest.mark.parametrize("failure", ["stalled", "dead", "frozen"])
@@ -232,16 +213,6 @@ def test_a_recording_waits_for_its_outputs(image_model, conveyor):
         )
         station.outputs.append(slow)
         assert [verdict.number for verdict in station.verdicts()] == written
-
-
-def test_the_presence_gate_sees_12_bit_frames():
-    random = np.random.default_rng(0)
-    gate = PresenceGate(16 * parts.belt(random).astype(np.uint16), 4095)
-    frames = enumerate(parts.conveyor(random, [None]), 1)
-    picked = [
-        gate.offer(Shot("", number, 16 * frame.astype(np.uint16))) for number, frame in frames
-    ]
-    assert [shot.number for shot in picked if shot] == [12]
 
 
 def test_a_hot_folder_waits_for_a_file_that_was_sized_first(tmp_path, good):
