@@ -7,7 +7,8 @@ import numpy as np
 
 from ..arrays import Array, Floats
 from ..pixels import displayable, usual_white_level
-from .shots import Shot
+from ..preprocessing import Box
+from .shots import LineError, Shot
 
 _SIDE = 96
 _CONTRAST = 20  # grey levels between a part and the belt
@@ -18,8 +19,20 @@ _TURN = 0.06  # of the frame: a smaller change of direction is jitter
 class PresenceGate:
     """Compares frames with one of the empty conveyor. Parts may move in any direction."""
 
-    def __init__(self, empty: Array, white_level: int | None = None) -> None:
-        """Without a model's white level, that of 16-bit frames is worked out from `empty`."""
+    def __init__(
+        self, empty: Array, white_level: int | None = None, box: Box | None = None
+    ) -> None:
+        """Only what lies in `box`, in pixels of `empty`, is looked at.
+
+        Without a model's white level, that of 16-bit frames is worked out from `empty`.
+        """
+        height, width = empty.shape[:2]
+        x, y, w, h = box or (0, 0, width, height)
+        if not (0 <= x < x + w <= width and 0 <= y < y + h <= height):
+            raise LineError(
+                f"the gate's box {x},{y},{w},{h} is not within the {width}x{height} empty frame"
+            )
+        self._shares = np.array([x, y, x + w, y + h]) / (2 * [width, height])
         self._white_level = white_level or usual_white_level(int(empty.max()))
         self._empty = self._small(empty)
         self.occupied = False
@@ -58,6 +71,8 @@ class PresenceGate:
         return best
 
     def _small(self, image: Array) -> Floats:
+        left, top, right, bottom = np.rint(self._shares * (2 * image.shape[1::-1])).astype(int)
+        image = image[top:bottom, left:right]
         small = cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
         if small.dtype == np.uint16:
             small = np.minimum(small, self._white_level)
