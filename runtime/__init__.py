@@ -1,5 +1,10 @@
 """Frames in, verdicts out: GPND on onnxruntime and NumPy, with no PyTorch."""
 
+# ruff: noqa: E402
+from . import telemetry
+
+telemetry.switch_off()  # before any module here imports onnxruntime
+
 from .errors import DeviceError, FrameError, GpndError, ModelError
 from .heatmap import Region
 from .result import Fault, Result, Terms

@@ -4,7 +4,9 @@ import contextlib
 import ctypes
 import functools
 import io
+import os
 import sys
+import weakref
 from typing import Literal
 
 import numpy as np
@@ -35,29 +37,47 @@ def prepare_cuda() -> str | None:
     return None
 
 
+def _default_threads() -> int:
+    """0 lets onnxruntime pin a thread to each core of the machine, whatever `taskset` allows."""
+    if sys.platform != "linux":
+        return 0
+    allowed = len(os.sched_getaffinity(0))
+    return 0 if allowed == os.cpu_count() else allowed
+
+
+def _open_session(content: bytes, provider: str, threads: int | None) -> ort.InferenceSession:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads or _default_threads()
+    options.log_severity_level = _FATAL_ONLY
+    # Threads that spin after a run starve the next graph, and burn cores between frames.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    try:
+        session = ort.InferenceSession(
+            content, options, [(provider, _OPTIONS[provider])], enable_fallback=False
+        )
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        raise DeviceError(f"{provider} cannot load the model: {error}") from error
+    if session.get_providers()[0] != provider:
+        raise DeviceError('CUDA cannot load: install its libraries with pip install ".[cuda]"')
+    return session
+
+
 class Graph:
-    """One graph. Several threads may call it at once."""
+    """One graph. Several threads may call it at once, and so may a forked process."""
 
     def __init__(self, content: bytes, provider: str, threads: int | None) -> None:
         if provider == CUDA and (obstacle := prepare_cuda()):
             raise DeviceError(f"CUDA cannot load: {obstacle}")
-        options = ort.SessionOptions()
-        options.intra_op_num_threads = threads or 0
-        options.log_severity_level = _FATAL_ONLY
-        # Threads that spin after a run starve the next graph, and burn cores between frames.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        try:
-            self._session = ort.InferenceSession(
-                content, options, [(provider, _OPTIONS[provider])], enable_fallback=False
-            )
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            raise DeviceError(f"{provider} cannot load the model: {error}") from error
-        if self._session.get_providers()[0] != provider:
-            raise DeviceError('CUDA cannot load: install its libraries with pip install ".[cuda]"')
+        self._open = functools.partial(_open_session, content, provider, threads)
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self._output = self._session.get_outputs()[-1].name
         self._device = "cuda" if provider == CUDA else "cpu"
         self.shares_memory = provider == CPU  # with NumPy
+
+    @functools.cached_property
+    def _session(self) -> ort.InferenceSession:
+        _graphs.add(self)
+        return self._open()
 
     def run(self, *inputs: Floats) -> list[Floats]:
         try:
@@ -82,6 +102,23 @@ class Graph:
     def __call__(self, *inputs: Floats) -> Floats:
         """The last output."""
         return self.run(*inputs)[-1]
+
+
+_graphs = weakref.WeakSet[Graph]()
+
+
+def _abandon_sessions() -> None:
+    """A fork has none of a session's threads, and closing the session would wait for them for ever.
+
+    So the parent's sessions are never freed here. A graph opens another when it is next used.
+    """
+    for graph in _graphs:
+        if session := vars(graph).pop("_session", None):
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_abandon_sessions)
 
 
 class Relay:

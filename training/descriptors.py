@@ -1,6 +1,5 @@
 """The patch kind's front end: a frozen backbone, and one whitened descriptor for each cell."""
 
-import logging
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from runtime.graphs import CPU, Graph
 from runtime.tiling import Tiling
 
 from .errors import CheckpointError, TrainingError
+from .hub import published
 from .settings import Settings
 from .streamlining import streamline
 from .tracing import to_onnx
@@ -58,7 +58,7 @@ class Descriptors(nn.Module):
     @classmethod
     def pretrained(cls, settings: Settings, tiles: Tensor) -> Self:
         """On the device of `tiles`, which are input like the product's."""
-        return cls._assembled(settings, tiles, _published)
+        return cls._assembled(settings, tiles, published)
 
     @classmethod
     def restored(cls, settings: Settings, state: dict[str, Tensor]) -> Self:
@@ -148,13 +148,6 @@ class Descriptors(nn.Module):
         gains = variances**-power
         self.centre.copy_(raw.mean(dim=0))
         self.projection.copy_(axes * gains / (variances * gains**2).mean().sqrt())
-
-
-def _published(name: str, file: Path | None) -> nn.Module:
-    """By timm's name, with weights from its hub or, with no network, from `file`."""
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    overlay = {"file": str(file)} if file else None
-    return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
 
 
 def _untrained(name: str, _file: Path | None) -> nn.Module:
