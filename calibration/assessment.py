@@ -8,7 +8,7 @@ from runtime.formats import printable
 from runtime.threshold import Threshold
 
 from .conformal import Rate
-from .guards import Finding
+from .findings import Finding
 from .localisation import Localisation
 from .metrics import Measures
 from .scored import Scored, scores_of

@@ -5,19 +5,18 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-import numpy as np
-
+import runtime.masks
 from runtime import FrameError, Scorer
 from runtime.arrays import Array
-from runtime.images import find_images, read_image
+from runtime.images import find_images
 
 from .assessment import Assessment
 from .errors import CalibrationError
-from .guards import doubts, flattering
+from .guards import doubts
 from .localisation import Localisation, PixelTally
 from .methods import error_rates
-from .scored import Frames, Scored, score_labelled, scores_of
+from .sample import Sample
+from .scored import Frames, Scored
 
 
 @dataclass(frozen=True)
@@ -45,15 +44,23 @@ def evaluate(
     good: Frames,
     defective: Frames | None,
     masks: str | os.PathLike[str] | None = None,
+    *,
+    count_near_copies: bool = False,
 ) -> Assessment:
-    """`masks` holds `<name>_mask.png` or `<name>.png` for each defective image, in like folders."""
-    passed, bad = score_labelled(scorer, good, defective)
+    """Only frames that are new to the model and to its γ count.
+
+    `masks` holds `<name>_mask.png` or `<name>.png` for each defective image, in like folders.
+    """
+    sample = Sample.of(scorer, good, defective, count_near_copies)
+    sample.leave_out_setters(scorer.threshold.reference.set_by, count_near_copies)
+    if not (sample.good or sample.defective):
+        raise sample.too_small("evaluation needs frames that are new to the model and its gamma")
     return Assessment(
         "Evaluation",
-        *(scorer.model_id, scorer.threshold, passed, bad),
-        *error_rates(scores_of(passed), scores_of(bad), scorer.gamma),
-        findings=flattering(scorer, passed) + doubts(scorer, passed, bad),
-        localisation=_localisation(passed, bad, Path(masks)) if masks else None,
+        *(scorer.model_id, scorer.threshold, sample.good, sample.defective),
+        *error_rates(*sample.scores, scorer.gamma),
+        findings=sample.findings + doubts(scorer, sample.good, sample.defective),
+        localisation=_localisation(sample.good, sample.defective, Path(masks)) if masks else None,
     )
 
 
@@ -61,10 +68,12 @@ def _localisation(good: list[Scored], defective: list[Scored], folder: Path) -> 
     grids = [frame.result.grid for frame in good + defective if frame.result.grid]
     if not grids:
         raise CalibrationError("masks apply to images, not to rows")
+    if not defective:
+        raise CalibrationError("masks need defective images that are new to gamma")
     tally = PixelTally(min(g.cells.min() for g in grids), max(g.cells.max() for g in grids))
     masks = [None] * len(good) + find_masks([Path(frame.source) for frame in defective], folder)
     for grid, mask in zip(grids, masks, strict=True):
-        tally.add(grid.enlarged(), read_mask(mask, grid.size) if mask else None)
+        tally.add(grid.enlarged(), _mask(mask, grid.size) if mask else None)
     return tally.result()
 
 
@@ -83,13 +92,13 @@ def find_masks(images: list[Path], folder: Path) -> list[Path | None]:
     return found
 
 
-def read_mask(path: Path, size: tuple[int, int]) -> Array:
-    """(H, W) bool at the image's size. Any non-zero value marks a defect, but in a JPEG."""
+def _mask(path: Path, size: tuple[int, int] | None) -> Array:
     try:
-        mask = np.atleast_3d(read_image(path)).max(axis=2)
+        return runtime.masks.read_mask(path, size)
     except FrameError as error:
         raise CalibrationError(f"{path}: {error}") from None
-    marked = mask > (mask.max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0)
-    return np.asarray(
-        cv2.resize(marked.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT), bool
-    )
+
+
+def read_mask(path: Path, size: tuple[int, int]) -> Array:
+    """(H, W) bool, for a map that was itself stretched to `size`."""
+    return runtime.masks.stretched(_mask(path, None), size)

@@ -1,65 +1,19 @@
 """Guards against a γ whose stated rate would be false."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from runtime import FrameError, Scorer
-from runtime.fingerprints import distinct, originals
 from runtime.threshold import Calibration
 
 from .errors import CalibrationError
+from .findings import Finding, naming
 from .outliers import FAR, deviations_below, spread
 from .scored import Scored, scores_of
 
+_FEWEST_FOR_SPREAD = 5
 _SHIFTED = 3  # robust deviations between the site's median and the training one
-
-
-@dataclass(frozen=True)
-class Finding:
-    message: str
-    sources: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        more = f" and {len(self.sources) - 10} more" if len(self.sources) > 10 else ""
-        return (
-            f"{self.message}: {', '.join(self.sources[:10])}{more}"
-            if self.sources
-            else self.message
-        )
-
-
-def _finding(message: str, frames: Sequence[Scored]) -> list[Finding]:
-    sources = tuple(frame.source for frame in frames)
-    return [Finding(message.format(len(frames)), sources)] if frames else []
-
-
-def _split_seen(scorer: Scorer, frames: Sequence[Scored]) -> tuple[list[Scored], list[Scored]]:
-    seen = scorer.manifest.read_seen(scorer.folder)
-    return [f for f in frames if f.digest not in seen], [f for f in frames if f.digest in seen]
-
-
-def independent(
-    scorer: Scorer, good: Sequence[Scored], defective: Sequence[Scored], near_copies: bool
-) -> tuple[list[Scored], list[Scored], list[Finding]]:
-    """The frames that count: each only once, and of the good ones only those new to the model."""
-    new, trained = _split_seen(scorer, good)
-    (kept, copies), (bad, bad_copies) = (_once(each, near_copies) for each in (new, defective))
-    findings = _finding("left out {} used in training", trained)
-    findings += _finding("left out {} duplicates and near copies", copies + bad_copies)
-    if near_copies:
-        findings.append(Finding("near copies were counted as different parts, on request"))
-    return kept, bad, findings
-
-
-def _once(frames: Sequence[Scored], near_copies: bool) -> tuple[list[Scored], list[Scored]]:
-    """The originals, and the copies."""
-    thumbnails = [frame.thumbnail for frame in frames if frame.thumbnail is not None]
-    if not thumbnails:  # equal rows are ordinary in a table
-        return list(frames), []
-    first = set(distinct([f.digest for f in frames]) if near_copies else originals(thumbnails))
-    return [frames[i] for i in sorted(first)], [f for i, f in enumerate(frames) if i not in first]
 
 
 def check_gates(scorer: Scorer, good: Sequence[Scored], gamma: float) -> None:
@@ -73,29 +27,30 @@ def check_gates(scorer: Scorer, good: Sequence[Scored], gamma: float) -> None:
             raise CalibrationError(f"{result.source}: {error}; {cure}") from None
 
 
-def flattering(scorer: Scorer, good: Sequence[Scored]) -> list[Finding]:
-    trained = _split_seen(scorer, good)[1]
-    return _finding("{} good frames were used in training, which flatters the result", trained)
+def far_below(good: Sequence[Scored]) -> list[Scored]:
+    """The outliers, worst first."""
+    if len(good) < _FEWEST_FOR_SPREAD:
+        return []
+    below = deviations_below(scores_of(good))
+    return [good[index] for index in np.argsort(-below) if below[index] >= FAR]
 
 
 def doubts(scorer: Scorer, good: Sequence[Scored], defective: Sequence[Scored]) -> list[Finding]:
     """What a person should look at. None of it is left out."""
     bad = {frame.digest for frame in defective}
-    findings = _finding("{} are both good and defective", [f for f in good if f.digest in bad])
-    if len(good) >= 5:
-        below = deviations_below(scores_of(good))
-        far = [good[index] for index in np.argsort(-below) if below[index] >= FAR]
-        findings += _finding(
-            "{} good frames score far below the rest; check that they are good", far
-        )
-        findings += _shift(scorer, good)
-    return findings
+    both = [frame.source for frame in good if frame.digest in bad]
+    far = [frame.source for frame in far_below(good)]
+    return [
+        *naming("{} are both good and defective", both),
+        *naming("{} good frames score far below the rest; check that they are good", far),
+        *_shift(scorer, good),
+    ]
 
 
 def _shift(scorer: Scorer, good: Sequence[Scored]) -> list[Finding]:
     calibration = Calibration.read(scorer.folder, scorer.model_id)
     trained = np.array((*calibration.history, calibration.current)[0].reference.log_density)
-    if len(trained) < 2:
+    if len(trained) < 2 or len(good) < _FEWEST_FOR_SPREAD:
         return []
     scores = scores_of(good)
     width = spread(trained) if len(trained) >= 10 else max(spread(trained), spread(scores))

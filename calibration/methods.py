@@ -10,6 +10,7 @@ from runtime.arrays import Floats
 from runtime.records import Record, validating
 
 from .conformal import DEFAULT_RATE, FEWEST_GOOD, Rate, count_needed, rank_for, supported_rate
+from .default_rule import DefaultGamma
 from .errors import CalibrationError
 from .metrics import Sweep
 
@@ -87,7 +88,7 @@ class FalseReject(Method):
         elif good < FEWEST_GOOD:
             raise CalibrationError(
                 f"calibration needs at least {FEWEST_GOOD} good images, and there are {good} that "
-                f"count; {count_needed(DEFAULT_RATE, self.confidence)} support a rate of 1%"
+                "count"
             )
 
     def choose(self, good: Floats, defective: Floats) -> Choice:
@@ -105,6 +106,19 @@ class FalseReject(Method):
         gamma = self.choose(good, defective).gamma
         next_up = np.sort(good)[min(int((good < gamma).sum()) + 1, len(good) - 1)]
         return error_rates(good - next_up, defective - gamma, 0)
+
+
+class Default(FalseReject):
+    """Export's rule, in which strays among the good frames do not set γ."""
+
+    name = "default"
+    rate: None = None
+    confidence: None = None
+
+    def choose(self, good: Floats, defective: Floats) -> Choice:
+        rule = DefaultGamma.of(good)
+        note = f"{len(good)} good images support {rule.rate_in_words}"
+        return Choice(rule.gamma, rule.false_reject, note=note)
 
 
 class MissRate(Method):

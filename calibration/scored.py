@@ -12,14 +12,18 @@ from runtime import Fault, FrameError, Result, Scorer
 from runtime.arrays import Array, Floats
 from runtime.fingerprints import thumbnail
 from runtime.frames import Frame, Prepared, source_of
+from runtime.overlays import OverlayError, prepare_photo
 from runtime.prefetch import chunks, prefetch_files
+from runtime.threshold import Fingerprint
 
 from .errors import CalibrationError
+from .sketches import fingerprint
 
-Frames = str | os.PathLike[str] | Iterable[Frame]  # a folder, a table, or the frames themselves
+# A folder, a table, several of them, or the frames themselves.
+Frames = str | os.PathLike[str] | Iterable[Frame]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scored:
     result: Result
     digest: str
@@ -31,37 +35,53 @@ class Scored:
     def source(self) -> str:
         return self.result.source
 
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return fingerprint(self.digest, self.thumbnail)
+
 
 def scores_of(frames: Sequence[Scored]) -> Floats:
     return np.array([frame.result.log_density for frame in frames])
 
 
-def score_labelled(
-    scorer: Scorer, good: Frames | None, defective: Frames | None
-) -> tuple[list[Scored], list[Scored]]:
-    """An MVTec-style test folder, given as the defective one, holds the good folder too."""
-    sound, bad = _score_all(scorer, good), _score_all(scorer, defective)
-    good_files = {frame.path.resolve() for frame in sound if frame.path}
-    return sound, [f for f in bad if not (f.path and f.path.resolve() in good_files)]
+def score_photos(scorer: Scorer, frames: Frames | None) -> tuple[list[Scored], list[str]]:
+    """The scored frames, and the names of the overlays among them.
 
+    Any other frame that cannot be scored stops the work, by name: a rate must count all of them.
+    """
+    overlays: list[str] = []
 
-def _score_all(scorer: Scorer, frames: Frames | None) -> list[Scored]:
-    """Any frame that cannot be scored stops the work, by name: a rate must count all of them."""
-    if frames is None:
-        return []
-    listed = scorer.frames(frames) if isinstance(frames, str | os.PathLike) else frames
-    return list(tqdm(_scored(scorer, listed), "scoring", unit=" frames", disable=None, leave=False))
-
-
-def _scored(scorer: Scorer, frames: Iterable[Frame]) -> Iterator[Scored]:
-    def prepare(frame: Frame) -> tuple[Prepared, Path | None]:
+    def photo(frame: Frame) -> tuple[Prepared, Path | None] | None:
         try:
             is_file = isinstance(frame, str | os.PathLike)
-            return scorer.prepare(frame), Path(source_of(frame)) if is_file else None
+            return _prepare(scorer, frame), Path(source_of(frame)) if is_file else None
+        except OverlayError:
+            overlays.append(source_of(frame))
+            return None
         except FrameError as error:
             raise CalibrationError(f"{source_of(frame)}: {error}") from None
 
-    for batch in chunks(prefetch_files(prepare, frames), scorer.design.batch_size):
+    photos = filter(None, prefetch_files(photo, _listed(scorer, frames)))
+    scored = tqdm(_scored(scorer, photos), "scoring", unit=" frames", disable=None, leave=False)
+    return list(scored), overlays
+
+
+def _listed(scorer: Scorer, frames: Frames | None) -> Iterator[Frame]:
+    if frames is None:
+        return
+    for entry in [frames] if isinstance(frames, str | os.PathLike) else frames:
+        yield from scorer.frames(entry) if isinstance(entry, str | os.PathLike) else [entry]
+
+
+def _prepare(scorer: Scorer, frame: Frame) -> Prepared:
+    preprocessing = scorer.design.preprocessing
+    if preprocessing.input == "row" or isinstance(frame, Prepared):
+        return scorer.prepare(frame)
+    return prepare_photo(preprocessing, frame)
+
+
+def _scored(scorer: Scorer, photos: Iterable[tuple[Prepared, Path | None]]) -> Iterator[Scored]:
+    for batch in chunks(photos, scorer.design.batch_size):
         outcomes = scorer.score_each(frame for frame, _ in batch)
         for (frame, path), outcome in zip(batch, outcomes, strict=True):
             if isinstance(outcome, Fault):

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from runtime.manifest import MANIFEST
+from runtime import ModelError
+from runtime.manifest import MANIFEST, Manifest
 from runtime.storage import scratch_beside, sync_folder
+from runtime.threshold import Calibration
 
 from .errors import ExportError
 
@@ -46,8 +48,20 @@ def _swap(scratch: Path, out: Path) -> None:
             earlier.rename(out)
             raise
         log.info("the earlier model and its calibration are now in %s", earlier)
+        if _is_calibrated(earlier) and not _is_calibrated(out):
+            log.warning(
+                "gamma is provisional again: the site's calibration belongs to the earlier model; "
+                "run gpnd-calibrate --good DIR before this one inspects parts"
+            )
     else:
         if out.exists():
             out.rmdir()
         scratch.rename(out)
     sync_folder(out.parent)
+
+
+def _is_calibrated(folder: Path) -> bool:
+    try:
+        return not Calibration.read(folder, Manifest.read(folder).id).current.provisional
+    except ModelError:  # a damaged model can be replaced too
+        return False

@@ -15,9 +15,10 @@ from .arrays import Array, Floats, joined
 from .columns import RowPreprocessing
 from .errors import ModelError
 from .gates import Gates
+from .migrations import MODEL_FORMAT
 from .pixels import WHITE
 from .preprocessing import ImagePreprocessing
-from .records import FORMAT, Record, read_document, validating
+from .records import Record, read_document, validating
 from .score import FittedDensity, Scoring
 from .tiling import Tiling, network_input
 
@@ -77,7 +78,7 @@ class Design(Record):
 
 
 class Manifest(Record):
-    format: Literal[1]
+    format: int
     id: str  # the hash of all else here
     design: Design
     density: FittedDensity
@@ -96,18 +97,18 @@ class Manifest(Record):
     def sealed(cls, contents: Mapping[str, bytes], **fields: Any) -> Self:
         """A manifest for these files, with its id."""
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
-        draft = cls(format=FORMAT, id="", files=hashes, **fields)
+        draft = cls(format=MODEL_FORMAT.version, id="", files=hashes, **fields)
         return draft.model_copy(update={"id": model_id(draft.model_dump(mode="json"))})
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         if not folder.is_dir():
             raise ModelError(f"no model folder at {folder}: gpnd-export makes one")
-        document = read_document(path := folder / MANIFEST)
+        document = read_document(path := folder / MANIFEST, MODEL_FORMAT)
         if document.get("id") != model_id(document):
             raise ModelError(f"{path} was altered or damaged: copy the model again")
         with validating(path):
-            return cls.model_validate(document)
+            return cls.model_validate(MODEL_FORMAT.upgraded(document, path))
 
     def read_file(self, folder: Path, name: str) -> bytes:
         """The very bytes whose hash was checked."""

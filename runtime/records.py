@@ -4,13 +4,11 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Final
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from .errors import GpndError, ModelError
-
-FORMAT: Final = 1
+from .migrations import Document, Format
 
 
 class Record(BaseModel):
@@ -29,19 +27,13 @@ def validating(subject: object, error: type[GpndError] = ModelError) -> Iterator
         raise error(f"{subject}: {'; '.join(f.lstrip(': ') for f in faults)}") from None
 
 
-def read_document(path: Path) -> dict[str, Any]:
-    """A JSON object of a format that this version knows."""
+def read_document(path: Path, format: Format) -> Document:
+    """A JSON object as it is stored, in a version of `format` that can be opened."""
     try:
-        document = json.loads(path.read_bytes())
+        document: Document = json.loads(path.read_bytes())
     except OSError as error:
         raise ModelError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise ModelError(f"{path} is damaged: {error}") from None
-    if not isinstance(document, dict) or not isinstance(document.get("format"), int):
-        raise ModelError(f"{path} is damaged: it states no format version")
-    if document["format"] > FORMAT:
-        raise ModelError(
-            f"{path} has format {document['format']}, newer than this version's {FORMAT}: "
-            "upgrade gpnd"
-        )
+    format.check(document, path)
     return document

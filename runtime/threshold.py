@@ -3,25 +3,41 @@
 from bisect import bisect_right
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, field_validator
 
 from .errors import ModelError
+from .migrations import CALIBRATION_FORMAT
 from .records import Record, read_document, validating
 from .storage import write_atomic
 
 CALIBRATION = "calibration.json"
 
 
+class Fingerprint(Record):
+    """Enough to know a frame again, and too little to show it."""
+
+    digest: str  # `Prepared.digest`
+    sketch: str | None = Field(default=None, pattern="^[0-9a-f]{128}$")  # an image's, for copies
+
+
+class SetBy(Record):
+    """The frames that chose a γ, and which therefore cannot test it."""
+
+    good: tuple[Fingerprint, ...] = ()
+    defective: tuple[Fingerprint, ...] = ()
+
+
 class Reference(Record):
-    """The good frames behind a γ, for p-values and for noticing drift. Each list is sorted."""
+    """The frames behind a γ. The good ones' sorted values give p-values and show drift."""
 
     log_density: tuple[float, ...] = ()
     brightness: tuple[float, ...] = ()
     sharpness: tuple[float, ...] = ()
+    set_by: SetBy | None = SetBy()  # None where they were not recorded
 
-    @field_validator("*")
+    @field_validator("log_density", "brightness", "sharpness")
     @classmethod
     def _sort(cls, values: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(sorted(values))
@@ -46,7 +62,7 @@ class Threshold(Record):
 
 
 class Calibration(Record):
-    format: Literal[1] = 1
+    format: int = CALIBRATION_FORMAT.version
     model_id: str
     current: Threshold
     history: tuple[Threshold, ...] = ()  # oldest first
@@ -54,13 +70,23 @@ class Calibration(Record):
 
     @classmethod
     def read(cls, folder: Path, model_id: str) -> Self:
-        with validating(path := folder / CALIBRATION):
-            calibration = cls.model_validate(read_document(path))
+        document = read_document(path := folder / CALIBRATION, CALIBRATION_FORMAT)
+        with validating(path):
+            calibration = cls.model_validate(CALIBRATION_FORMAT.upgraded(document, path))
         if calibration.model_id != model_id:
             raise ModelError(
                 f"{path} belongs to model {calibration.model_id}, not to this one, {model_id}"
             )
         return calibration
+
+    def followed_by(self, threshold: Threshold) -> Self:
+        history = (*self.history, self.current)
+        return self.model_copy(update={"current": threshold, "history": history})
+
+    def rolled_back(self) -> Self:
+        withdrawn = (*self.withdrawn, self.current)
+        update = {"current": self.history[-1], "history": self.history[:-1], "withdrawn": withdrawn}
+        return self.model_copy(update=update)
 
     def write(self, folder: Path) -> None:
         write_atomic(folder / CALIBRATION, self.model_dump_json(indent=1).encode())

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,9 +14,12 @@ from calibration.evaluate import evaluate
 from calibration.methods import BestF1, FalseReject, Manual
 from calibration.report import write_report
 from examples.parts import save
+from export.export import export
 from runtime import Scorer
+from runtime.frames import Prepared
 from runtime.images import read_image
 from runtime.threshold import Calibration
+from training.checkpoint import Checkpoint
 
 from .support import command, snapshot
 
@@ -33,7 +37,7 @@ def test_calibrate_check_and_roll_back(model_copy, data):
     dry = json.loads(command("gpnd-calibrate", *options, "--dry-run").stdout)
     assert snapshot(model_copy) == before
     done = command("gpnd-calibrate", *options, "--defective", data / "test/stain")
-    assert "3.2% at best" in done.stderr
+    assert "30 good images support a false-reject rate of" in done.stderr
     assert json.loads(done.stdout)["misses"]["errors"] == 0
     scorer = Scorer(model_copy)
     assert scorer.gamma == dry["gamma"] != first  # the defective images did not steer it
@@ -51,7 +55,9 @@ def test_the_guards(model_copy, site, data):
     shutil.copy(site / "001.png", site / "twice.png")
     save(cv2.add(read_image(site / "002.png"), 1), site / "next_frame.png")
     shutil.copy(data / "test/stain/000.png", site / "stained.png")
-    assessment = calibrate(Scorer(model_copy), site, data / "test/stain", method=BestF1())
+    assessment = calibrate(
+        Scorer(model_copy), site, data / "test/stain", method=BestF1(), force=True
+    )
     assert (assessment.threshold.good_count, assessment.cross_validated) == (
         31,
         ("false_rejects", "misses"),
@@ -103,6 +109,33 @@ def test_evaluate_reads_an_mvtec_folder_and_changes_nothing(model_copy, data):
     assert min(found["auroc"], found["pixel_auroc"], found["aupro"]) > 0.85
     same = evaluate(Scorer(model_copy), data / "test/good", data / "test", data / "ground_truth")
     assert same.measures["aupro"] == pytest.approx(found["aupro"], abs=1e-3)
+
+
+def test_evaluation_counts_no_copy_and_nothing_that_set_gamma(model_copy, data, tmp_path):
+    scorer, site = Scorer(model_copy), sorted(data.glob("site/*"))[:4]
+    calibrate(scorer, site, method=FalseReject(rate=0.2), force=True)
+    folder = shutil.copytree(data / "test/good", tmp_path / "good")
+    shutil.copy(site[0], folder / "same.png")
+    cv2.imwrite(folder / "resaved.jpg", read_image(site[1]), [cv2.IMWRITE_JPEG_QUALITY, 90])
+    shutil.copy(folder / "000.png", folder / "twice.png")
+    shutil.copy(data / "train/good/000.png", folder / "trained.png")
+    found = evaluate(scorer, folder, None)
+    assert found.false_rejects.count == 12
+    named = {Path(source).stem for finding in found.findings for source in finding.sources}
+    assert named >= {"same", "resaved", "twice", "trained"}
+
+
+def test_evaluation_knows_copies_of_exports_held_out_images(image_model, tmp_path):
+    scorer = Scorer(export(image_model.parent / "run.pt", tmp_path / "model").folder)
+    held_out = Checkpoint.load(image_model.parent / "run.pt").held_out.values.numpy()
+    with pytest.raises(CalibrationError, match="left out 1 that set gamma"):
+        evaluate(scorer, [Prepared("copy", held_out[0] ^ 1, (480, 360), 0.5, 0.1)], None)
+
+
+def test_a_mask_of_another_shape_stops_evaluation(scorer, data, tmp_path):
+    save(read_image(data / "ground_truth/chip/000_mask.png").T, tmp_path / "000.png")
+    with pytest.raises(CalibrationError, match=r"000\.png: the mask is 360x480"):
+        evaluate(scorer, [], data / "test/chip/000.png", tmp_path)
 
 
 def test_the_report_in_a_browser_keeps_names_as_text(scorer, data, tmp_path, page):

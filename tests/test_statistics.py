@@ -10,7 +10,7 @@ from sklearn import metrics
 from calibration.conformal import Rate, count_needed, rank_for
 from calibration.errors import CalibrationError
 from calibration.localisation import PixelTally
-from calibration.methods import BestF1, FalseReject, LeastCost, MissRate
+from calibration.methods import BestF1, Default, FalseReject, LeastCost, MissRate
 from calibration.metrics import Measures
 
 NONE = np.array([])
@@ -37,6 +37,15 @@ def test_the_expected_false_reject_rate_holds(distribution, count, rate):
 def test_the_rate_holds_with_the_stated_confidence(distribution, count, rate):
     rates = true_rates(FalseReject(rate=rate, confidence=0.95), distribution, count)
     assert (rates <= rate).mean() >= 0.95 - 3 * (0.95 * 0.05 / len(rates)) ** 0.5
+
+
+@pytest.mark.parametrize("distribution", [stats.norm(), stats.gumbel_l(), stats.cauchy()])
+@pytest.mark.parametrize("count", [19, 100])
+def test_the_default_rules_stated_rate_holds_on_average(distribution, count):
+    draws = distribution.rvs((1000, count), random_state=0)
+    choices = [Default().choose(good, NONE) for good in draws]
+    excess = np.array([distribution.cdf(c.gamma) - c.false_reject for c in choices])
+    assert excess.mean() <= 3 * excess.std() / len(excess) ** 0.5
 
 
 def test_the_miss_rate_holds():

@@ -21,6 +21,7 @@ from export.export import export
 from export.first_gamma import provisional_threshold
 from runtime import DeviceError, GpndError, ModelError, Scorer
 from runtime.manifest import Manifest, model_id
+from runtime.migrations import CHECKPOINT_FORMAT, MODEL_FORMAT
 from training.checkpoint import Checkpoint
 from training.errors import CheckpointError
 
@@ -42,15 +43,19 @@ def rewrite(model, change):
     (model / "calibration.json").write_text(calibration.replace("ID", document["id"]))
 
 
-def test_export_replaces_only_by_force_and_keeps_the_calibration(model, image_model, vector_model):
+def test_export_replaces_only_by_force_and_keeps_the_calibration(
+    model, image_model, vector_model, caplog
+):
     calibrate(Scorer(model), method=Manual(gamma=-123))
     before = snapshot(model)
     with pytest.raises(ExportError, match="--force"):
         export(image_model.parent / "run.pt", model)
     export(vector_model.parent / "run.pt", model, force=True)
     assert Scorer(model).gamma == -123  # the very same model
+    assert "provisional again" not in caplog.text
     export(image_model.parent / "run.pt", model, force=True)
     assert Scorer(model).threshold.provisional
+    assert "gamma is provisional again" in caplog.text
     assert snapshot(model.with_name("model.replaced-1")) == before
 
 
@@ -82,6 +87,12 @@ def test_gamma_stays_above_faint_defects_as_far_as_five_percent_allow(count, ran
     scores = np.linspace(0, 1, count)
     threshold = provisional_threshold(scores, scores, True)
     assert (threshold.gamma, threshold.false_reject) == (scores[rank - 1], rank / (count + 1))
+
+
+def test_export_states_the_rates_upper_bound(caplog):
+    caplog.set_level("INFO", "gpnd")
+    provisional_threshold(np.linspace(0, 1, 12), np.linspace(0, 1, 48), True)
+    assert f"7.7% on average, and of at most {1 - 0.05 ** (1 / 12):.1%} with 95%" in caplog.text
 
 
 def test_export_lists_the_odd_training_rows(tmp_path):
@@ -137,7 +148,7 @@ def test_an_altered_manifest_is_refused_but_a_resaved_one_is_not(model):
 @pytest.mark.parametrize(
     ("change", "error", "cause"),
     [
-        (lambda m: m.update(format=2), ModelError, "newer"),
+        (lambda m: m.update(format=MODEL_FORMAT.version + 1), ModelError, "newer"),
         (lambda m: m["files"].update({"../run.pt": "0"}), ModelError, "expected the files"),
         (lambda m: m.update(known_answer=[0, 0, 0]), DeviceError, "known answer"),
     ],
@@ -183,6 +194,6 @@ def test_a_damaged_or_newer_checkpoint_is_refused(vector_model, tmp_path):
     (tmp_path / "run.pt").write_bytes(content)
     with pytest.raises(CheckpointError, match="damaged"):
         Checkpoint.load(tmp_path / "run.pt")
-    torch.save({"format": 2}, tmp_path / "run.pt")
+    torch.save({"format": CHECKPOINT_FORMAT.version + 1}, tmp_path / "run.pt")
     with pytest.raises(CheckpointError, match="newer"):
         Checkpoint.load(tmp_path / "run.pt")

@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 
 from runtime.manifest import Design
-from runtime.records import FORMAT, validating
+from runtime.migrations import CHECKPOINT_FORMAT
+from runtime.records import validating
 from runtime.storage import write_atomic
 
 from .assembly import networks_for
@@ -61,7 +62,7 @@ class Checkpoint:
         content |= {name: content[name].model_dump_json() for name in ("settings", "design")}
         content |= {name: vars(content[name]) for name in ("fit", "held_out")}
         buffer = io.BytesIO()  # torch would report a full disk as a fault of its archive
-        torch.save({"format": FORMAT, **content}, buffer)
+        torch.save({"format": CHECKPOINT_FORMAT.version, **content}, buffer)
         write_atomic(path, buffer.getvalue())
 
     @classmethod
@@ -86,10 +87,8 @@ def _read(path: Path) -> dict[str, Any]:
         content = torch.load(path, map_location="cpu", weights_only=True) if whole else None
     except Exception:  # the unpickler raises whatever the bytes lead it to
         content = None
-    if not isinstance(content, dict) or not isinstance(version := content.pop("format", None), int):
+    if not isinstance(content, dict) or "format" not in content:
         raise CheckpointError(f"{path} is damaged, or is not a gpnd checkpoint")
-    if version > FORMAT:
-        raise CheckpointError(
-            f"{path} has format {version}, newer than this version's {FORMAT}: upgrade gpnd"
-        )
+    content = CHECKPOINT_FORMAT.upgraded(content, path, CheckpointError)
+    del content["format"]
     return content
