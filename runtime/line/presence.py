@@ -1,28 +1,41 @@
-"""The presence gate: of all the frames that show a part, the one where it is best centred."""
+"""The presence gate: what a frame shows that the empty conveyor does not."""
 
-import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from ..arrays import Array, Floats
-from ..pixels import displayable, usual_white_level
+from ..arrays import Array
+from ..pixels import WHITE, checked, displayable, usual_white_level, widened
 from ..preprocessing import Box
-from .shots import LineError, Shot
+from .blobs import SMALLEST_PART, Blob, distance_to, find_blobs
+from .foreground import foreground, light
+from .shots import LineError
 
-_SIDE = 96
-_CONTRAST = 20  # grey levels between a part and the belt
-_SMALLEST_PART = 0.01  # of the frame
-_TURN = 0.06  # of the frame: a smaller change of direction is jitter
+_SIDE = 640  # larger frames are shrunk to this
+_HALO = 0.02  # of the frame: a part's blurred edge and its shadow
+
+
+@dataclass(frozen=True)
+class Scene:
+    blobs: list[Blob]  # in the gate's box
+    view: Array  # the box, shrunk
+    blind: bool  # hardly any of the box looks like the empty frame
+    mask: Array  # (H, W) of the whole, shrunk frame
+    gain: float  # of the light, since the empty frame was taken
+
+    @property
+    def shows_part(self) -> bool:
+        return any(blob.area >= SMALLEST_PART for blob in self.blobs)
 
 
 class PresenceGate:
-    """Compares frames with one of the empty conveyor. Parts may move in any direction."""
+    """Compares frames with one of the empty conveyor."""
 
     def __init__(
         self, empty: Array, white_level: int | None = None, box: Box | None = None
     ) -> None:
-        """Only what lies in `box`, in pixels of `empty`, is looked at.
+        """Parts are looked for only in `box`, which is in pixels of `empty`.
 
         Without a model's white level, that of 16-bit frames is worked out from `empty`.
         """
@@ -32,48 +45,66 @@ class PresenceGate:
             raise LineError(
                 f"the gate's box {x},{y},{w},{h} is not within the {width}x{height} empty frame"
             )
-        self._shares = np.array([x, y, x + w, y + h]) / (2 * [width, height])
+        scale = min(1, _SIDE / max(width, height))
+        self._size = max(1, round(scale * width)), max(1, round(scale * height))
+        left, top = int(scale * x), int(scale * y)
+        self._corner = left, top
+        self._box = np.s_[top : top + 1 + int(scale * h), left : left + 1 + int(scale * w)]
         self._white_level = white_level or usual_white_level(int(empty.max()))
+        self._belt = widened(self._clipped(checked(empty, WHITE)), self._white_level)
         self._empty = self._small(empty)
-        self.occupied = False
-        self._best: Shot | None = None
-        self._extreme = math.inf  # the nearest yet while approaching; the farthest while leaving
 
-    def offset(self, image: Array) -> float:
-        """From the frame's centre to the nearest part's, in frames; infinite with no part."""
-        change = self._small(image) - self._empty
-        rim = np.concatenate([change[0], change[-1], change[:, 0], change[:, -1]])
-        light = np.clip(np.median(rim, axis=0), -_CONTRAST, _CONTRAST)  # which drifts
-        mask = (np.abs(change - light).max(axis=2) > _CONTRAST).view(np.uint8)
-        mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-        _, _, stats, centres = cv2.connectedComponentsWithStats(mask)
-        parts = centres[1:][stats[1:, cv2.CC_STAT_AREA] >= _SMALLEST_PART * mask.size]
-        return float(np.hypot(*((parts + 0.5) / _SIDE - 0.5).T).min(initial=math.inf))
+    def look(self, image: Array) -> Scene:
+        small = self._small(image)
+        gain, blind = light(small[self._box], self._empty[self._box])
+        mask = foreground(small, cv2.convertScaleAbs(self._empty, alpha=gain))
+        return Scene(find_blobs(mask[self._box]), small[self._box], blind, mask, gain)
 
     def shows_part(self, image: Array) -> bool:
-        return math.isfinite(self.offset(image))
+        return self.look(image).shows_part
 
-    def offer(self, shot: Shot) -> Shot | None:
-        """A part's best frame, once the part has begun to leave."""
-        assert shot.image is not None
-        offset = self.offset(shot.image)
-        self.occupied = math.isfinite(offset)
-        if offset < self._extreme - (0 if self._best else _TURN):
-            self._best, self._extreme = shot, offset
-        elif not self._best or offset > self._extreme + _TURN:
-            self._extreme = max(self._extreme, offset)
-            return self.flush()
-        return None
+    def alone(self, image: Array, scene: Scene, part: Blob) -> Array:
+        """`image` with empty belt in the place of other parts, whose defects are not this one's."""
+        share = self._others(scene, part)
+        if not share.any():
+            return image
+        image = checked(image, WHITE).copy()
+        share = cv2.resize(share, image.shape[1::-1])
+        where = share > 0
+        weight = share[where][:, None] if image.ndim == 3 else share[where]
+        belt = self._belt_for(image, where, scene.gain)
+        blend = weight * belt + (1 - weight) * image[where]
+        image[where] = blend if image.dtype.kind == "f" else np.rint(blend)
+        return image
 
-    def flush(self) -> Shot | None:
-        """The best frame so far of a part that has had no verdict."""
-        best, self._best = self._best, None
-        return best
+    def _others(self, scene: Scene, part: Blob) -> Array:
+        """(H, W): 1 on other parts, in the box or not, and fading to 0 short of `part`."""
+        own, others = np.zeros_like(scene.mask), np.zeros_like(scene.mask)
+        cv2.fillConvexPoly(own, part.hull + self._corner, 1)
+        for blob in find_blobs(scene.mask):
+            filled = cv2.fillConvexPoly(np.zeros_like(own), blob.hull, 1)
+            if (filled & own).any():
+                own |= filled
+            elif blob.area >= SMALLEST_PART or blob.cut.any():
+                others |= filled
+        if not others.any():
+            return others
+        to_own, to_others = distance_to(own), distance_to(others)
+        halo = np.minimum(_HALO * max(self._size), (to_own + to_others) / 3)
+        return np.where(own, 0, np.clip(2 - to_others / np.maximum(halo, 0.1), 0, 1))
 
-    def _small(self, image: Array) -> Floats:
-        left, top, right, bottom = np.rint(self._shares * (2 * image.shape[1::-1])).astype(int)
-        image = image[top:bottom, left:right]
-        small = cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
-        if small.dtype == np.uint16:
-            small = np.minimum(small, self._white_level)
-        return displayable(small, self._white_level).astype(np.float32)
+    def _belt_for(self, image: Array, where: Array, gain: float) -> Array:
+        """Those pixels of the empty frame, at the size, depth and light of `image`."""
+        belt = cv2.resize(self._belt, image.shape[1::-1], interpolation=cv2.INTER_AREA)
+        if belt.ndim != image.ndim:
+            belt = cv2.cvtColor(belt, cv2.COLOR_GRAY2BGR if belt.ndim == 2 else cv2.COLOR_BGR2GRAY)
+        white = {"uint8": 255, "uint16": self._white_level}.get(image.dtype.name, 1)
+        levels: Array = np.minimum(belt[where] * (gain * white / WHITE), white)
+        return levels
+
+    def _small(self, image: Array) -> Array:
+        small = cv2.resize(checked(image, WHITE), self._size, interpolation=cv2.INTER_AREA)
+        return displayable(self._clipped(small), self._white_level)
+
+    def _clipped(self, image: Array) -> Array:
+        return np.minimum(image, self._white_level) if image.dtype == np.uint16 else image
