@@ -1,14 +1,26 @@
 """`serve`, the API of `watch`, and the live page."""
 
 import json
+import os
+import select
+import shutil
 import socket
-from contextlib import ExitStack, closing
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
+from unittest.mock import Mock
 
 import pytest
 
+from calibration.calibrate import calibrate
+from calibration.methods import Manual
+from examples import parts
 from runtime import Scorer
 from runtime.images import decode_image, encode_image
+from runtime.line.alarms import Alarms
+from runtime.line.connections import MOST_CONNECTIONS
+from runtime.line.models import Models
 from runtime.line.score_api import MAX_BODY_BYTES, MOST_WAITING, score_app
 from runtime.line.web import WebServer
 
@@ -55,14 +67,132 @@ def test_bad_and_oversized_bodies_are_errors(port, good):
         assert (status, answer["verdict"]) == (expected, "error")
 
 
-def test_overload_gets_a_503_and_passes(port):
+@contextmanager
+def serving(app):
+    with closing(WebServer(app, ("127.0.0.1", port := free_port()), None)):
+        yield port
+
+
+def stalled(port, sent):
+    client = socket.create_connection(("127.0.0.1", port), timeout=30)
+    client.sendall(sent)
+    return client
+
+
+def upload(size):
+    return b"POST /score HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % size
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /hea", upload(9)])
+def test_silent_clients_and_stalled_uploads_lock_nobody_out(port, bad, sent):
     with ExitStack() as stack:
-        for _ in range(MOST_WAITING + 1):
-            slow = stack.enter_context(socket.create_connection(("127.0.0.1", port)))
-            slow.sendall(b"POST /score HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n")
-        until(lambda: call(port, "POST", "/score", b"x")[0] == 503)
+        clients = [stack.enter_context(stalled(port, sent)) for _ in range(MOST_CONNECTIONS + 9)]
+        assert call(port, "POST", "/score", encode_image(bad))[0] == 200
         assert call(port, "GET", "/health")[0] == 200
-    until(lambda: call(port, "POST", "/score", b"x")[0] == 422)
+        assert len(select.select(clients, [], [], 30)[0]) in range(9, 13)  # these were closed
+
+
+def test_stalled_uploads_give_up_their_memory(scorer, monkeypatch):
+    monkeypatch.setattr("runtime.line.score_api.MAX_BODY_BYTES", 100)
+    with serving(score_app(scorer)) as port, ExitStack() as stack:
+        clients = [stack.enter_context(stalled(port, upload(100) + bytes(99))) for _ in range(8)]
+        assert call(port, "GET", "/health")[0] == 200
+        assert call(port, "POST", "/score", bytes(99))[0] == 422
+        (first,) = select.select(clients, [], [], 10)[0]
+        assert b" 408 " in first.recv(100)
+
+
+def test_a_hung_scorer_and_overload_show_in_health_and_pass(scorer, bad, monkeypatch):
+    released, now, score_each = threading.Event(), [0], scorer.score_each
+    monkeypatch.setattr(scorer, "score_each", lambda f: released.wait(30) and score_each(f))
+    with serving(score_app(scorer, clock=lambda: now[0])) as port, ThreadPoolExecutor(8) as pool:
+        body, now[0] = encode_image(bad), 100
+        waiting = [pool.submit(call, port, "POST", "/score", body) for _ in range(MOST_WAITING)]
+        until(lambda: call(port, "GET", "/health")[0] == 503)
+        assert call(port, "GET", "/health")[1]["alarms"].keys() == {"overload", "provisional"}
+        assert call(port, "POST", "/score", b"x")[0] == 503
+        now[0] += 31
+        assert "hung" in call(port, "GET", "/health")[1]["alarms"]
+        with ExitStack() as stack:  # silent newcomers displace no one who awaits an answer
+            for _ in range(MOST_CONNECTIONS):
+                stack.enter_context(stalled(port, b""))
+            call(port, "GET", "/health")
+            released.set()
+            assert {each.result()[0] for each in waiting} == {200}
+        assert call(port, "GET", "/health")[0] == 200
+
+
+def test_serve_is_unhealthy_while_it_cannot_inspect(scorer, bad, monkeypatch):
+    def health_after(frame, times=1):
+        for _ in range(times):
+            verdict = call(port, "POST", "/score", encode_image(frame))[1]["verdict"]
+        return verdict, call(port, "GET", "/health")[0]
+
+    with serving(score_app(scorer)) as port:
+        assert health_after(0 * bad, 4) == ("error", 200)
+        assert health_after(0 * bad) == ("error", 503)
+        assert health_after(bad) == ("reject", 200)
+        with monkeypatch.context() as patch:
+            patch.setattr(scorer, "score_each", Mock(side_effect=RuntimeError("the GPU is gone")))
+            assert health_after(bad) == ("error", 503)
+        assert health_after(bad) == ("reject", 200)
+
+
+def test_serve_shows_a_new_or_broken_calibration_with_no_request(model_copy):
+    with serving(score_app(Scorer(model_copy))) as port:
+        assert call(port, "GET", "/health")[1]["alarms"].keys() == {"provisional"}
+        calibrate(Scorer(model_copy), method=Manual(gamma=-5))
+        status = call(port, "GET", "/health")[1]
+        assert (status["gamma"], status["alarms"]) == (-5, {})
+        (model_copy / "calibration.json").write_text("{")
+        assert call(port, "GET", "/health")[1]["alarms"].keys() == {"calibration"}
+
+
+def test_names_that_are_not_utf_8_break_no_answer(model_copy, vector_model, bad, tmp_path):
+    name, port = os.fsdecode(b"gr\xfcn"), free_port()
+    model, folder = model_copy.rename(tmp_path / f"{name}-model"), tmp_path / name
+    parts.save(bad, folder / f"{name}.png")
+    with station_on(folder, Models({name: model}), http=("127.0.0.1", port)):
+        for path in ("/results", "/rejects"):
+            status, answer = until(lambda path=path: (got := call(port, "GET", path))[1] and got)
+            assert (status, answer[0]["model"]) == (200, r"gr\udcfcn")
+            assert answer[0]["source"].endswith(r"gr\udcfcn.png")
+        assert call(port, "GET", "/health")[1]["models"] == [r"gr\udcfcn"]
+        assert call(port, "GET", "/metrics")[0] == 200
+    with serving(score_app(Scorer(model))) as port:
+        assert call(port, "GET", "/info")[1]["model"].endswith(r"gr\udcfcn-model")
+    with serving(score_app(Scorer(vector_model))) as port:
+        assert call(port, "POST", "/score", json.dumps({name: name}))[0] == 422
+
+
+def test_put_model_loads_what_is_on_disk_and_the_page_shows_its_provisional_gamma(
+    stream, models, model_copy, image_model, page
+):
+    port = free_port()
+    with station_on(stream.url, models, http=("127.0.0.1", port)) as (station, _):
+        page.goto(f"http://127.0.0.1:{port}/")
+        page.wait_for_selector("#verdict.pass")
+        assert "provisional" not in page.inner_text("#alarms")
+        shutil.rmtree(model_copy)
+        shutil.copytree(image_model, model_copy)
+        assert call(port, "PUT", "/model?name=flange")[0] == 202
+        page.wait_for_selector("#alarms:has-text('provisional: ')")
+        scorer = Scorer(model_copy)
+        assert station.status()["model_id"] == scorer.model_id
+        assert "calibration" not in station.alarms.active
+        calibrate(scorer, method=Manual(gamma=0))
+        page.wait_for_selector("#alarms:has-text('provisional')", state="detached")
+
+
+def test_a_repeated_choice_keeps_the_model_and_a_reload_withdraws_it_at_once(models):
+    scorer, alarms = models.scorer, Alarms()
+    models.select("flange")
+    models.refresh(alarms)
+    assert models.scorer is scorer
+    models.select("flange", reload=True)
+    assert not models.ready
+    models.refresh(alarms)
+    assert models.ready
 
 
 def test_other_sites_pages_are_refused(port):

@@ -11,6 +11,8 @@ from .alarms import Alarms
 from .drift import Drift
 from .shots import LineError, Shot
 
+_PROVISIONAL = "gamma is export's first guess: run gpnd-calibrate on this line's good parts"
+
 
 class CalibrationWatch:
     """Takes up a new calibration.json. A broken one leaves γ as it is, with an alarm."""
@@ -34,6 +36,7 @@ class CalibrationWatch:
             alarms.set("calibration", None)
         except ModelError as error:
             alarms.set("calibration", f"{error}; gamma stays {self.scorer.gamma:.2f}")
+        alarms.set("provisional", _PROVISIONAL if self.scorer.threshold.provisional else None)
         return True
 
 
@@ -52,17 +55,22 @@ class Models:
                 raise LineError(f"{folder} scores table rows, not frames")
         self._calibration = self.scorer and CalibrationWatch(self.scorer)
         self._drift: Drift | None = None
-        self._requests = self._served = 0
+        self._requests = self._served = self._reloads = self._reloaded = 0
         self._obstacle = "no model is selected"
 
-    def select(self, name: str) -> None:
-        """From any thread. It takes effect between frames; an unknown name leaves none active."""
+    def select(self, name: str, *, reload: bool = False) -> None:
+        """From any thread. It takes effect between frames; an unknown name leaves none active.
+
+        The active model stays as it is without `reload`, since a PLC may repeat its choice.
+        """
         self.wanted = name
+        self._reloads += reload
         self._requests += 1
 
     @property
     def ready(self) -> bool:
-        return self.active is not None and self.active == self.wanted
+        chosen = self.active is not None and self.active == self.wanted
+        return chosen and self._reloaded == self._reloads
 
     def refresh(self, alarms: Alarms) -> None:
         """Take up a changeover or a new calibration."""
@@ -70,13 +78,15 @@ class Models:
             self._served = self._requests
             if not self.ready:
                 self._change(self.wanted or "")
+                for name in ("calibration", "provisional", "drift"):  # of the model before
+                    alarms.set(name, None)
         if self.names:
             alarms.set("model", None if self.ready else self._obstacle)
         if self._calibration and self.ready and self._calibration.refresh(alarms):
             self._drift = Drift(self._calibration.scorer.threshold.reference)
 
     def _change(self, name: str) -> None:
-        self.active = None
+        self.active, self._reloaded = None, self._reloads
         try:
             if name not in self._folders:
                 raise ModelError(f"no model is named {name!r}; there are {self.names}")

@@ -1,10 +1,25 @@
-"""What the HTTP answers hold, for the OpenAPI description."""
+"""What the HTTP answers hold, and how they are written."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, model_validator
 
 from ..heatmap import Region
+
+
+def _spelt_out(value: Any) -> Any:
+    """A file name may hold bytes that are not UTF-8, and JSON cannot."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {_spelt_out(key): _spelt_out(each) for key, each in value.items()}
+    return [_spelt_out(each) for each in value] if isinstance(value, list | tuple) else value
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return super().render(_spelt_out(content))
 
 
 class Answer(BaseModel):
@@ -20,6 +35,8 @@ class Answer(BaseModel):
     regions: list[Region] | None = None
     columns: dict[str, float] | None = None
     latency_ms: float | None = None
+
+    _spell_out = model_validator(mode="before")(_spelt_out)
 
 
 class LineAnswer(Answer):

@@ -79,8 +79,8 @@ def watch_app(station: Station, token: str | None = None) -> FastAPI:
 
     @routes.put("/model", status_code=202)
     async def model(name: str) -> None:
-        """Change over. /health shows when it is done; until then every verdict is an error."""
-        station.models.select(name)
+        """Load it from disk, even if it is active. Until then every verdict is an error."""
+        station.models.select(name, reload=True)
         if name not in station.models.names:
             raise HTTPException(404, f"no model is named {name!r}, so none is active now")
 

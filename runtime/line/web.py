@@ -10,16 +10,16 @@ from urllib.parse import urlsplit
 
 import uvicorn
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
-from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from .connections import Connection
+from .schemas import Json
 from .shots import LineError
 
 Status = Callable[[], dict[str, Any]]
-_MOST_CONNECTIONS = 128
 
 
 def is_loopback(host: str | None) -> bool:
@@ -75,14 +75,16 @@ def make_app(routes: APIRouter, status: Status, token: str | None) -> FastAPI:
     async def health() -> Response:
         """Counts, alarms and the active model."""
         now = status()
-        return JSONResponse(now, 200 if now["healthy"] else 503)
+        return Json(now, 200 if now["healthy"] else 503)
 
     @routes.get("/metrics", response_class=Response)
     async def metrics() -> Response:
         """For Prometheus."""
         return Response(generate_latest(_Metrics(status)), media_type=CONTENT_TYPE_LATEST)
 
-    app = FastAPI(title="gpnd", version="1", docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="gpnd", version="1", docs_url=None, redoc_url=None, default_response_class=Json
+    )
     app.include_router(routes, dependencies=[Depends(_admission(token))])
     return app
 
@@ -103,7 +105,7 @@ class WebServer:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         config = uvicorn.Config(
-            app, log_level="error", limit_concurrency=_MOST_CONNECTIONS, timeout_graceful_shutdown=3
+            app, log_level="error", http=Connection, timeout_graceful_shutdown=3
         )
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
