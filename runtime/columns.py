@@ -14,7 +14,7 @@ from .errors import FrameError
 from .frames import Frame, Prepared, Row, source_of
 from .numerals import parse_number
 from .records import Record
-from .tables import read_rows
+from .tables import composed, read_rows, respelt
 
 _LISTED = 3  # columns named in a result
 _LINEAR = 3.0  # deviations; beyond them values grow as their logarithm
@@ -31,6 +31,8 @@ class Column(Record):
             return [(parse_number(cell, decimal_comma) - self.mean) / self.deviation]
         text = "" if cell is None else str(cell).strip()
         if text not in self.categories:
+            text = next((c for c in self.categories if composed(c) == composed(text)), text)
+        if text not in self.categories:
             raise ValueError(f"has {text!r}, unknown from training" if text else "has no value")
         return [float(text == category) for category in self.categories]
 
@@ -46,13 +48,17 @@ class RowPreprocessing(Record):
         """Where each column begins in a sample, and the sample's size."""
         return np.cumsum([0, *(len(column.categories) or 1 for column in self.columns)])
 
+    @cached_property
+    def _used_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
     @property
     def shape(self) -> tuple[int, ...]:
         return (int(self._starts[-1]),)
 
     def frames(self, path: Path) -> Iterator[Frame]:
         """All that a file or a folder holds."""
-        return read_rows(path, header=self.header, names=[c.name for c in self.columns])
+        return read_rows(path, header=self.header, names=self._used_names)
 
     def prepare(self, frame: Frame, *, rgb: bool = False) -> Prepared:
         row = self._as_row(frame)
@@ -74,9 +80,12 @@ class RowPreprocessing(Record):
             raise FrameError("expected one row; Scorer.frames(path) gives a table's rows")
         if hasattr(frame, "keys"):  # a mapping, or a pandas row
             cells: Mapping[str, object] = dict(frame)  # type: ignore[arg-type]
-            return Row(source_of(frame), {str(name): cell for name, cell in cells.items()})
+            names: Sequence[str] = respelt([str(name) for name in cells], self._used_names)
+            if len(set(names)) < len(names):
+                raise FrameError(f"a column is named twice in {list(cells)}")
+            return Row(source_of(frame), dict(zip(names, cells.values(), strict=True)))
         if isinstance(frame, Sequence | np.ndarray) and np.ndim(np.array(frame, object)) == 1:
-            for names in ([column.name for column in self.columns], self.names):
+            for names in (self._used_names, self.names):
                 if len(names) == len(frame):
                     return Row(source_of(frame), dict(zip(names, frame, strict=True)))
         raise FrameError(f"expected a mapping by column name, or {len(self.columns)} values")

@@ -3,12 +3,16 @@
 import csv
 import gzip
 import io
+import re
+import unicodedata
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -21,11 +25,32 @@ from .numerals import shows_decimal_comma
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".npy", ".npz")
 _DELIMITERS = "\t;,|"
 _HEAD_LINES = 60
+_LONGEST_LINE = 2**24  # characters
+_NULS = re.compile("\0+")  # a logger's unused space, or what a power cut left
 
 
 def numbered_names(count: int) -> list[str]:
     """The names of columns that have none."""
     return [str(number) for number in range(1, count + 1)]
+
+
+def respelt(names: Sequence[str], known: Collection[str]) -> list[str]:
+    """`names`, spelt as in `known` wherever letter case is the only difference, and no doubt."""
+    missing = set(known).difference(names)
+    if not missing:
+        return list(names)
+    candidates = Counter(_folded(name) for name in missing)
+    spelling = {_folded(name): name for name in missing if candidates[_folded(name)] == 1}
+    return [name if name in known else spelling.get(_folded(name), name) for name in names]
+
+
+def _folded(name: str) -> str:
+    return composed(name.casefold())
+
+
+def composed(text: str) -> str:
+    """Some systems store ö as an o and a mark."""
+    return unicodedata.normalize("NFC", text)
 
 
 def find_tables(path: Path) -> list[Path]:
@@ -39,16 +64,18 @@ def find_tables(path: Path) -> list[Path]:
 
 def read_rows(path: Path, *, header: bool = True, names: Collection[str] = ()) -> Iterator[Row]:
     """Stream the rows of a table or a folder of them. Known `names` help to find the header."""
+    spelling = names
     for table in find_tables(path):
         try:
             is_numpy = table.suffix.lower() in (".npy", ".npz")
             rows = (
                 array_rows(_load_array(table), str(table))
                 if is_numpy
-                else _text_rows(table, header, names)
+                else _text_rows(table, header, names, spelling)
             )
             if (first := next(rows, None)) is None:
                 raise FrameError("the table has no rows")
+            spelling = spelling or list(first.cells)
             yield first
             yield from rows
         except UnicodeDecodeError:
@@ -79,30 +106,48 @@ def array_rows(table: Array, source: str) -> Iterator[Row]:
         yield Row(f"{source}:{number}", dict(zip(names, values.tolist(), strict=True)))
 
 
-def _text_rows(path: Path, header: bool, known: Collection[str]) -> Iterator[Row]:
+def _text_rows(
+    path: Path, header: bool, known: Collection[str], spelling: Collection[str]
+) -> Iterator[Row]:
     stream = gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb")
     with io.TextIOWrapper(stream, encoding="utf-8-sig", newline="") as file:
-        head = list(islice(file, _HEAD_LINES))
+        head = list(islice(_lines(file), _HEAD_LINES))
         delimiter = max(_DELIMITERS, key=lambda d: _width_and_support(head, d)[1])
         width = _width_and_support(head, delimiter)[0]
         first_cells = chain.from_iterable(csv.reader(head, delimiter=delimiter))
         decimal_comma = any(map(shows_decimal_comma, first_cells))
         file.seek(0)
         reader = csv.reader(
-            file, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
+            _lines(file), delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
         )
         lines = (cells for cells in reader if "".join(cells).strip())
-        names = _header(lines, width, known) if header else numbered_names(width)
+        names = _header(lines, width, known, spelling) if header else numbered_names(width)
         for cells in lines:
             fault = _row_fault(cells, names, delimiter)
             named = dict(zip(names, cells, strict=False))
             yield Row(f"{path}:{reader.line_num}", named, decimal_comma, fault)
 
 
+def _lines(file: TextIO) -> Iterator[str]:
+    """In bounded memory. NULs after the last line are padding; within a line, one is kept."""
+    line = ""
+    for piece in iter(partial(file.readline, 2**20), ""):
+        line = _NULS.sub("\0", line + piece) if "\0" in piece else line + piece
+        if len(line) > _LONGEST_LINE:
+            raise FrameError(f"a line has over {_LONGEST_LINE:,} characters: this is no table")
+        if line.endswith(("\n", "\r")):
+            yield line if line.strip("\0\r\n") else "\n"
+            line = ""
+    if line.strip("\0"):
+        yield line
+
+
 def _row_fault(cells: list[str], names: list[str], delimiter: str) -> str | None:
+    if "\0" in (text := "".join(cells)):
+        return "the row runs into NUL bytes, so part of it may never have been written"
     if any(names[len(cells) :]) or "".join(cells[len(names) :]).strip():
         return f"expected {len(names)} cells, got {len(cells)}"
-    if "\n" in (text := "".join(cells)) and text.count(delimiter) >= len(names) - 1:
+    if "\n" in text and text.count(delimiter) >= len(names) - 1:
         return "a stray quotation mark joins several rows into one"
     return None
 
@@ -113,10 +158,12 @@ def _width_and_support(head: list[str], delimiter: str) -> tuple[int, int]:
     return max(((w, n) for w, n in widths.items() if w > 1), key=lambda e: e[::-1], default=(1, 0))
 
 
-def _header(lines: Iterator[list[str]], width: int, known: Collection[str]) -> list[str]:
+def _header(
+    lines: Iterator[list[str]], width: int, known: Collection[str], spelling: Collection[str]
+) -> list[str]:
     """The first line that names most known columns or, with none known, most of the table's."""
     for cells in islice(lines, _HEAD_LINES):
-        names = [cell.strip() for cell in cells]
+        names = respelt([cell.strip() for cell in cells], spelling)
         named = [name for name in names if name]
         if known:
             if 2 * len(set(known).intersection(named)) <= len(known):

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ import pytest
 from calibration.calibrate import calibrate
 from runtime import FrameError, Scorer
 from runtime.files import score_paths
+from runtime.numerals import parse_number, shows_decimal_comma
+from runtime.tables import read_rows, respelt
 from training.errors import TrainingError
 
 from .support import build, table_lines
@@ -23,6 +26,8 @@ VARIANTS = {
     "title": "Press 4, night shift\n\n" + CLEAN,
     "padded title": "Press 4,,,,,,,\n" + CLEAN,
     "spaces": CLEAN.replace(",", ", "),
+    "nul padding": CLEAN + "\n" + 3_000_000 * "\0",
+    "decomposed": CLEAN.replace("ö", "o\u0308"),
     "quoted commas": re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', CLEAN),
 }
 
@@ -72,6 +77,54 @@ def test_a_table_as_saved_scores_and_trains_like_a_clean_one(scorer, tmp_path, n
         train(tmp_path / f"{n}.csv", tmp_path / f"{n}.pt", settings) for n in ("clean", "varied")
     )
     assert (a.design.model_dump(), a.digests) == (b.design.model_dump(), b.digests)
+
+
+@pytest.mark.parametrize(
+    ("cell", "number", "comma"),
+    [
+        ("1,358.0", 1358, False),
+        ("1.358,0", 1358, True),
+        ("-1.234.567,25", -1234567.25, True),
+        ("1,234,567", 1234567, False),
+        ("1\u00a0358,5", 1358.5, True),
+        ("1'358.5", 1358.5, False),
+    ],
+)
+def test_thousands_marks(cell, number, comma):
+    assert parse_number(cell) == parse_number(cell, decimal_comma=True) == number
+    assert shows_decimal_comma(cell) == comma
+
+
+@pytest.mark.parametrize("cell", ["1,35.0", "1,358,0", "1.358.0", "12 34", "1,358.000,0", "1.358"])
+def test_a_doubtful_number_is_not_guessed(cell):
+    with pytest.raises(ValueError, match=r"ambiguous|not a finite number"):
+        parse_number(cell, decimal_comma=True)
+
+
+def test_names_in_another_letter_case(scorer, tmp_path):
+    header, rows = CLEAN.split("\n", 1)
+    clean = outcomes(scorer, tmp_path / "a.csv", CLEAN)
+    loud = outcomes(scorer, tmp_path / "b.csv", f"{header.upper()}\n{rows}")
+    assert [r.log_density for r in loud] == [r.log_density for r in clean]
+    assert {",".join(row.cells) for row in read_rows(tmp_path)} == {header}  # as training reads
+    titled = {name.title(): value for name, value in ROW.items()}
+    assert scorer.score(titled).log_density == scorer.score(ROW).log_density
+    with pytest.raises(FrameError, match="twice"):
+        scorer.score(titled | {"LOAD": 9})
+    assert respelt(["T"], ["T", "t"]) == ["T"]
+
+
+def test_padding_takes_no_memory_and_a_row_that_runs_into_it_is_an_error(scorer, tmp_path):
+    with (tmp_path / "a.csv").open("wb") as file:
+        file.write(CLEAN[:-1].encode())
+        file.truncate(2**26)
+    tracemalloc.start()
+    faults = [row.fault for row in scorer.frames(tmp_path / "a.csv")]
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak_bytes < 2**24
+    assert faults[:-1] == 29 * [None]
+    assert "NUL" in faults[-1]
 
 
 def test_a_bad_row_does_not_stop_the_others(scorer, tmp_path):

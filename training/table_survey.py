@@ -12,6 +12,7 @@ from runtime.columns import Column, RowPreprocessing
 from runtime.errors import FrameError
 from runtime.frames import Prepared, Row
 from runtime.numerals import parse_number
+from runtime.tables import composed, respelt
 
 from .dataset import Dataset
 from .errors import TrainingError
@@ -37,7 +38,7 @@ class _Tally:
     values: set[str] = field(default_factory=set)
 
     def add(self, cell: object, decimal_comma: bool) -> None:
-        text = str(cell).strip()
+        text = composed(str(cell).strip())
         if text and len(self.values) <= _MOST_CATEGORIES:
             self.values.add(text)
         try:
@@ -95,10 +96,9 @@ def _preprocessing(rows: Iterator[Row], settings: Settings) -> RowPreprocessing:
             if name not in tallies:
                 tallies[name] = _Tally()
             tallies[name].add(cell, row.decimal_comma)
-    _check_names(list(tallies), settings)
-    candidates = {
-        n: t.column(n) for n, t in tallies.items() if n and n not in settings.ignore_columns
-    }
+    ignored = respelt(settings.ignore_columns, tallies)
+    _check_names(list(tallies), ignored, settings.header)
+    candidates = {n: t.column(n) for n, t in tallies.items() if n and n not in ignored}
     if useless := [name for name, column in candidates.items() if column is None]:
         log.warning("left out the columns %s: empty, or identifiers of the row", useless)
     columns = tuple(column for column in candidates.values() if column)
@@ -109,11 +109,11 @@ def _preprocessing(rows: Iterator[Row], settings: Settings) -> RowPreprocessing:
     return preprocessing
 
 
-def _check_names(names: list[str], settings: Settings) -> None:
-    if unknown := [name for name in settings.ignore_columns if name not in names]:
+def _check_names(names: list[str], ignored: list[str], header: bool) -> None:
+    if unknown := [name for name in ignored if name not in names]:
         raise TrainingError(f"no column is named {unknown[0]!r}; the table has {names}")
     # Whole numbers are what NumPy files and pandas call unnamed columns.
-    if settings.header and any(_is_fraction(name) for name in names):
+    if header and any(_is_fraction(name) for name in names):
         raise TrainingError(f"the header {names} looks like data: if it is, add --no-header")
 
 
