@@ -18,6 +18,9 @@ class Prepared:
     size: tuple[int, int] | None = None  # the frame's own width and height
     brightness: float | None = None
     sharpness: float | None = None
+    # Signs of a wrong pixel format, which `misreading` follows up:
+    white_levels: tuple[int, int] | None = None  # the frame's apparent one, below the model's
+    mosaic: Array | None = None  # the frame itself, if it looks like a Bayer mosaic
 
     @property
     def digest(self) -> str:

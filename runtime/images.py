@@ -13,6 +13,7 @@ from PIL import Image
 from .arrays import Array
 from .errors import FrameError
 from .folders import find_files
+from .tiff import TIFF_SIGNATURES, Tiff
 
 MAX_PIXELS = 160_000_000
 MAX_FILE_BYTES = 2**30
@@ -59,23 +60,42 @@ def decode_image(content: bytes, name: str = "the image") -> Array:
     if not content:
         raise FrameError("the file is empty")
     try:
-        header = Image.open(io.BytesIO(content))
-        check_size(*header.size)
-        if header.format != "MPO" and getattr(header, "is_animated", False):
+        file = Tiff(content) if content.startswith(TIFF_SIGNATURES) else _Picture(content)
+        check_size(*file.size)
+        if file.has_more_pages:
             log.warning("%s has several pages, and only the first is read", name)
-        # IMREAD_ANYCOLOR would turn some palette TIFFs grey.
-        grey = Image.getmodebase(header.mode) == "L"
-        flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR)
-        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+        image = file.pixels()
     except FrameError:
         raise
     except Image.DecompressionBombError:
         raise FrameError(f"the image has more than the limit of {MAX_PIXELS:,} pixels") from None
-    except Exception:  # Pillow's plug-ins raise whatever a damaged header leads them to
+    except Exception as error:  # Pillow's plug-ins raise whatever a damaged header leads them to
+        if is_out_of_memory(error):
+            raise FrameError("there is not enough memory for this image") from None
         image = None
     if image is None:
         raise FrameError("the file is truncated, damaged or not an image in a supported format")
     return image
+
+
+class _Picture:
+    """Any format but TIFF. Pillow reads the header, and OpenCV the pixels."""
+
+    def __init__(self, content: bytes) -> None:
+        header = Image.open(io.BytesIO(content))
+        self._content, self._grey = content, Image.getmodebase(header.mode) == "L"
+        self.size = header.size
+        self.has_more_pages = header.format != "MPO" and getattr(header, "is_animated", False)
+
+    def pixels(self) -> Array | None:
+        flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if self._grey else cv2.IMREAD_COLOR)
+        return cv2.imdecode(np.frombuffer(self._content, np.uint8), flags)
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    if isinstance(error, cv2.error):
+        return error.code == cv2.Error.StsNoMem
+    return isinstance(error, MemoryError)
 
 
 def check_size(width: int, height: int) -> None:

@@ -39,7 +39,10 @@ def _check_range(frame: Array, white_level: int) -> None:
     elif frame.dtype.type not in (np.uint8, np.uint16):
         raise FrameError(f"expected uint8, uint16 or float pixels, got {frame.dtype}")
     elif frame.dtype != np.uint8 and white_level < WHITE and frame.max() > white_level:
-        raise FrameError(f"a pixel is {frame.max()}, above the model's white level {white_level}")
+        raise FrameError(
+            f"a pixel is {frame.max()}, above the model's white level {white_level}: "
+            f"set the camera's bit depth to {white_level.bit_length()}, as in training"
+        )
 
 
 def widened(frame: Array, white_level: int) -> Array:

@@ -17,10 +17,12 @@ from .errors import FrameError
 from .frames import Frame, Prepared, source_of
 from .gates import measure_quality
 from .images import decode_image, find_images, read_image
-from .pixels import WHITE, checked, resized
+from .misreading import looks_like_mosaic
+from .pixels import WHITE, checked, resized, usual_white_level
 from .records import Record
 
 _ASPECT_SLACK = 1.1
+_TWO_BITS_SHORT = 0.25  # the greatest brightness of a frame of the next lower depth
 
 Box = tuple[int, int, int, int]  # x, y, width, height
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -73,7 +75,23 @@ class ImagePreprocessing(Record):
         image = self._with_channels(image, rgb and isinstance(frame, np.ndarray))
         if self.ignored is not None:  # or what lies there would reach the neighbouring cells
             image[self.ignored] = cv2.mean(image, (~self.ignored).view(np.uint8))[: self.channels]
-        return Prepared(source_of(frame), image, (width, height), *measure_quality(image))
+        brightness, sharpness = measure_quality(image)
+        return Prepared(
+            source_of(frame),
+            image,
+            (width, height),
+            brightness,
+            sharpness,
+            white_levels=self._white_levels(pixels, brightness),
+            mosaic=pixels.astype(pixels.dtype.type) if looks_like_mosaic(pixels) else None,
+        )
+
+    def _white_levels(self, pixels: Array, brightness: float) -> tuple[int, int] | None:
+        if pixels.dtype.type != np.uint16 or brightness > _TWO_BITS_SHORT:
+            return None
+        peak = int(pixels.max())
+        apparent = 255 if peak <= 255 else usual_white_level(peak)
+        return (apparent, self.white_level) if apparent < self.white_level else None
 
     def _with_channels(self, image: Array, rgb: bool) -> Array:
         if image.ndim == 3 and rgb:

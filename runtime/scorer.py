@@ -17,6 +17,7 @@ from .graphs import CPU, CUDA, Device, prepare_cuda
 from .heatmap import HeatGrid, cell_heat, pixel_heat
 from .manifest import Manifest
 from .manifold import Manifold
+from .misreading import check_pixel_format
 from .outline import cell_tones
 from .prefetch import chunks, prefetch_files
 from .result import Fault, Result, Terms
@@ -150,6 +151,7 @@ class Scorer:
                 if not math.isfinite(log_density):
                     raise FrameError("the score is not finite")
                 passes = log_density >= threshold.gamma
+                check_pixel_format(self, frame, log_density)
                 self.design.gates.check(frame.brightness, frame.sharpness, passes=passes)
             except FrameError as error:
                 yield self.fault(frame.source, error)

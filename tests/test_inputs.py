@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from examples.parts import save
+from examples.parts import belt, draw_part, save
 from runtime import FrameError, Scorer
-from runtime.images import encode_image, find_images
-from runtime.pixels import resized
+from runtime.images import decode_image, encode_image, find_images
+from runtime.pixels import displayable, resized
 
 from .support import build
 
@@ -57,6 +57,96 @@ def test_lossless_files(scorer, bad, tmp_path, name):
 def test_16_bit_files(scorer, bad, tmp_path, name):
     save(bad.astype(np.uint16) * 257, tmp_path / name)
     assert score(scorer, tmp_path / name) == score(scorer, bad)
+
+
+def tiff(samples, bits, meaning, more_tags=()):
+    """An uncompressed little-endian TIFF of (H, W, C) samples. Tags are (number, value)."""
+    if bits in (8, 16):
+        strip = samples.astype(f"<u{bits // 8}").tobytes()
+    else:
+        digits = samples[..., None].astype(int) >> np.arange(bits)[::-1] & 1
+        strip = np.packbits(digits.reshape(len(samples), -1), axis=1).tobytes()
+    height, width, channels = samples.shape
+    tags = {
+        256: width,
+        257: height,
+        258: bits,
+        262: meaning,
+        273: 8,
+        277: channels,
+        279: len(strip),
+    }
+    tags = sorted((tags | dict(more_tags)).items())
+    entries = b"".join(struct.pack("<HHIHxx", tag, 3, 1, value) for tag, value in tags)
+    return (
+        b"II*\0"
+        + struct.pack(f"<I{len(strip)}sH", 8 + len(strip), strip, len(tags))
+        + entries
+        + bytes(4)
+    )
+
+
+RAMP = np.arange(256).reshape(8, 32, 1)
+CLEAR = np.zeros_like(RAMP)
+TIFFS = {
+    **{f"packed {n}": tiff(np.rint(RAMP / 255 * (2**n - 1)), n, 1) for n in (10, 12, 14)},
+    "white is zero, 8": tiff(255 - RAMP, 8, 0),
+    "white is zero, 16": tiff(257 * (255 - RAMP), 16, 0),
+    "grey and alpha": tiff(np.dstack([RAMP, CLEAR]), 8, 1, {338: 2}),
+    "colour and alpha, 8": tiff(np.dstack([RAMP] * 3 + [CLEAR]), 8, 2, {338: 2}),
+    "colour and alpha, 16": tiff(257 * np.dstack([RAMP] * 3 + [CLEAR]), 16, 2, {338: 2}),
+}
+
+
+@pytest.mark.parametrize("form", TIFFS)
+def test_each_form_of_tiff_shows_the_same_picture(form):
+    assert (displayable(decode_image(TIFFS[form])) == RAMP).all()
+
+
+def test_a_tiff_with_alpha_keeps_its_colours_in_order(bad):
+    samples = np.dstack([bad[..., ::-1], bad[..., 0]])[160:200, 100:140]
+    assert np.array_equal(decode_image(tiff(samples, 8, 2, {338: 2})), bad[160:200, 100:140])
+
+
+def test_a_tiff_that_would_be_misread_is_refused():
+    with pytest.raises(FrameError, match="separate planes"):
+        decode_image(tiff(np.dstack([RAMP] * 3), 16, 2, {284: 2}))
+
+
+def mosaic(frame):
+    """RGGB."""
+    raw = frame[..., 1].copy()
+    raw[::2, ::2], raw[1::2, 1::2] = frame[::2, ::2, 2], frame[1::2, 1::2, 0]
+    return raw
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (0, 1), (1, 0), (1, 1)])  # the four Bayer patterns
+def test_a_bayer_mosaic_is_named(scorer, good, shift):
+    with pytest.raises(FrameError, match="Bayer mosaic"):
+        scorer.score(np.roll(mosaic(good), shift, (0, 1)))
+    assert scorer.prepare(good[..., 1]).mosaic is None
+
+
+def test_a_model_that_learnt_from_mosaics_judges_them(bad, tmp_path):
+    frames = [mosaic(draw_part(np.random.default_rng(seed))[0]) for seed in range(30)]
+    scorer = Scorer(build(frames[:20], tmp_path, size=128, views=20, steps=150))
+    assert "pass" in {result.verdict for result in scorer.score_batch(frames[20:])}
+    scorer.threshold = scorer.threshold.model_copy(
+        update={"gamma": scorer.score(frames[0]).log_density + 1}
+    )
+    assert scorer.score(frames[0]).verdict == scorer.score(mosaic(bad)).verdict == "reject"
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14])
+def test_a_wrong_bit_depth_is_named(scorer, bad, bits):
+    with pytest.raises(FrameError, match=f"fit in {bits} bits, but the model expects 16"):
+        scorer.score(bad.astype(np.uint16) << (bits - 8))
+
+
+def test_a_dark_empty_view_in_16_bits_stays_a_reject(scorer):
+    assert (
+        scorer.score((belt(np.random.default_rng(0)) * 257).astype(np.uint16)).verdict == "reject"
+    )
 
 
 @pytest.mark.parametrize(("tag", "turns"), [(3, 2), (6, 1), (8, 3)])
