@@ -13,13 +13,14 @@ from .outline import outlined
 from .pixels import displayable
 from .preprocessing import Box, ImagePreprocessing
 
-_SHOWN_FROM, _OPAQUE_AT, _RED_AT = 0.95, 1.15, 2.5  # the overlay's fixed scale
-_OPACITY = 0.5
+_SHOWN_FROM, _RED_AT = 0.95, 2.5  # the overlay's fixed scale
+_UNINSPECTED = 0.9  # the most heat that a place can have which nothing looked at
 
 
 def cell_heat(heat: Floats, inspected: Array, grid: tuple[int, int]) -> Floats:
     """(B, h, w): the samples' (B, P) heat in its place on the grid."""
-    cells = np.full((len(heat), grid[0] * grid[1]), heat.min(axis=1, keepdims=True), np.float32)
+    low = heat.min(axis=1, keepdims=True, initial=_UNINSPECTED)
+    cells = np.full((len(heat), grid[0] * grid[1]), low, np.float32)
     cells[:, inspected] = heat
     return cells.reshape(-1, *grid)
 
@@ -58,16 +59,21 @@ class HeatGrid:
 
     def enlarged(self, size: tuple[int, int] | None = None) -> Floats:
         """(H, W) float32. What is not inspected takes the lowest value."""
-        width, height = size or self.size
-        x, y, w, h = self.preprocessing.roi_box(width, height)
         cells = self.cells if self.tones is None else outlined(self.cells, self.tones, _SHOWN_FROM)
-        heat, low = cv2.resize(cells, (w, h)), float(self.cells.min())
+        low = float(self.cells.min(initial=_UNINSPECTED))
+        return self._placed(cells, size or self.size, low)
+
+    def _placed(self, cells: Array, size: tuple[int, int], elsewhere: float) -> Array:
+        """`cells` stretched over what is inspected in a frame of this size."""
+        width, height = size
+        x, y, w, h = self.preprocessing.roi_box(width, height)
+        inside = cv2.resize(cells, (w, h))
         if (ignored := self.preprocessing.ignored) is not None:
             mask = cv2.resize(ignored.view(np.uint8), (w, h), interpolation=cv2.INTER_NEAREST_EXACT)
-            heat[mask > 0] = low
-        if (w, h) == (width, height):
-            return heat
-        return np.pad(heat, ((y, height - y - h), (x, width - x - w)), constant_values=low)
+            inside[mask > 0] = elsewhere
+        if (w, h) == size:
+            return inside
+        return np.pad(inside, ((y, height - y - h), (x, width - x - w)), constant_values=elsewhere)
 
     def regions(self) -> tuple[Region, ...]:
         """Worst first. The hottest cell always counts: a reject's worst sample is beyond γ."""
@@ -91,20 +97,37 @@ class HeatGrid:
         )
 
     def overlay(self, frame: Array, regions: tuple[Region, ...], max_side: int | None) -> Array:
-        """8-bit BGR: clear below γ's neighbourhood, yellow at γ, red far beyond it."""
+        """8-bit BGR, with a line around each hot area, which itself stays as it was taken."""
         picture = displayable(frame, self.preprocessing.white_level)
         zoom = min(1.0, (max_side or max(self.size)) / max(self.size))
         size = (max(1, round(self.size[0] * zoom)), max(1, round(self.size[1] * zoom)))
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
         heat = self.enlarged(size)
-        shown = heat > _SHOWN_FROM
-        alpha = _OPACITY * np.minimum(
-            (heat[shown, None] - _SHOWN_FROM) / (_OPAQUE_AT - _SHOWN_FROM), 1
-        )
-        green = 230 * np.clip((_RED_AT - heat[shown]) / (_RED_AT - 1), 0, 1)
-        colour = np.stack([np.zeros_like(green), green, np.full_like(green, 255)], axis=-1)
-        picture[shown] = (1 - alpha) * picture[shown] + alpha * colour
-        for region in regions:
-            box = [round(value * zoom) for value in region.box]
-            cv2.rectangle(picture, box, (0, 0, 255), max(1, max(size) // 400))
+        hot = (heat > _SHOWN_FROM).view(np.uint8)
+        for x, y in (region.peak for region in regions):  # a reject always shows its worst place
+            hot[y * size[1] // self.size[1], x * size[0] // self.size[0]] = 1
+        inspected = self._placed(np.ones((1, 1), np.uint8), size, 0)
+        _draw_outlines(picture, heat, hot, inspected)
+        if 2 * cv2.countNonZero(hot) > cv2.countNonZero(inspected):  # that line points at nothing
+            worst = heat > (np.median(heat[hot > 0]) + heat.max()) / 2
+            _draw_outlines(picture, heat, worst.view(np.uint8), inspected)
         return picture
+
+
+def _draw_outlines(picture: Array, heat: Floats, hot: Array, inspected: Array) -> None:
+    """Yellow around heat that peaks at γ, and red far beyond it. A black edge shows on any part."""
+    line_px = max(1, round(max(picture.shape) / 300))
+    areas = cv2.dilate(hot, _square(4 * line_px)) & inspected
+    within = cv2.erode(areas, _square(line_px), borderValue=0)
+    picture[areas > cv2.erode(within, _square(max(1, line_px // 2)), borderValue=0)] = 0
+    count, labels = cv2.connectedComponents(areas)
+    peaks = np.zeros(count, np.float32)
+    np.maximum.at(peaks, labels[hot > 0], heat[hot > 0])
+    colours = np.full((count, 3), (0, 0, 255), np.uint8)
+    colours[:, 1] = 230 * np.clip((_RED_AT - peaks) / (_RED_AT - 1), 0, 1)
+    line = areas > within
+    picture[line] = colours[labels[line]]
+
+
+def _square(reach: int) -> Array:
+    return np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)

@@ -71,6 +71,15 @@ def test_the_ignore_mask_and_the_region_of_interest(tmp_path):
     result = scorer.score(with_blob(clean, 400, 100))
     assert_found(result, 400, 100)
     assert result.heatmap[100, 250] == result.heatmap[100, 50] == result.heatmap.min()
+    inspected = (mask == 0) & (abs(np.arange(640) - 299.5) < 200)
+    inspected = (
+        cv2.dilate(inspected.view(np.uint8), np.ones((5, 5))) > 0
+    )  # the mask is stored small
+    all_hot = result.at_gamma(result.gamma + 100 * result.grid.scale)
+    drawn = (all_hot.overlay(clean) != clean[..., None]).any(axis=2)
+    assert drawn[80:120, 360:440].any()  # around the worst place
+    assert not drawn[~inspected].any()
+    assert all_hot.heatmap[~inspected].max() < 0.95
 
 
 def test_a_line_scan_strip_has_no_seams(tmp_path):

@@ -46,6 +46,14 @@ def test_good_parts_do_not_glow_and_defects_do(scorer, good, bad):
     assert (scorer.score(bad).overlay(bad) != bad).any()
 
 
+def test_an_overlay_surrounds_a_thin_scratch_and_leaves_it_as_it_was(scorer):
+    frame, mask = parts.draw_part(np.random.default_rng(3), "scratch")
+    drawn = (scorer.score(frame).overlay(frame) != frame).any(axis=2)
+    assert not drawn[cv2.dilate(mask, np.ones((7, 7))) > 0].any()
+    areas = cv2.connectedComponents((~drawn).view(np.uint8), connectivity=4)[1]
+    assert areas[0, 0] not in areas[mask > 0]
+
+
 def test_a_missing_part_is_rejected_and_wandering_ones_pass(model_copy, data):
     """Over many parts, since γ rejects a share of the good ones by design."""
     scorer, random = Scorer(model_copy), np.random.default_rng(100)
