@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from time import perf_counter
 
+import cv2
 import numpy as np
 
 from .errors import FrameError
@@ -27,10 +28,13 @@ def stand_in_frame(scorer: Scorer, pixels: int = 1024 * 1024) -> Frame:
     if preprocessing.input == "row":
         return [c.categories[0] if c.categories else c.mean for c in preprocessing.columns]
     aspect = float(np.mean(preprocessing.aspect_range or 1))
-    shape = (round((pixels / aspect) ** 0.5), round((pixels * aspect) ** 0.5), 3)
+    size = round((pixels * aspect) ** 0.5), round((pixels / aspect) ** 0.5)
     gates = scorer.design.gates
     level = 255 * (gates.min_brightness + gates.max_brightness) / 2
-    return np.random.default_rng(0).normal(level, 40, shape).clip(0, 255).astype(np.uint8)
+    # At the working size, or shrinking would average it to a blank that the gates refuse.
+    noise = np.random.default_rng(0).normal(level, 40, (*preprocessing.shape[:2], 3))
+    working = noise.clip(0, 255).astype(np.uint8)
+    return cv2.resize(working, size, interpolation=cv2.INTER_NEAREST)
 
 
 def time_stages(scorer: Scorer, frames: Sequence[Frame], runs: int) -> dict[str, Timing]:

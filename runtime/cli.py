@@ -9,9 +9,8 @@ from pathlib import Path
 import click
 
 from .bench import stand_in_frame, time_stages
-from .console import EXIT_ERROR, EXIT_REJECT, Command, format_option, log, scorer_options
-from .errors import FrameError
-from .files import save_overlay, score_paths
+from .console import EXIT_ERROR, EXIT_REJECT, Command, explain, format_option, log, scorer_options
+from .files import common_folder, save_overlay, score_paths
 from .formats import LineWriter
 from .graphs import Device
 from .info import describe
@@ -33,7 +32,7 @@ def main() -> None:
 @click.option(
     "--overlays",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Write each image with its heat map into this folder.",
+    help="Write each image with its defects outlined into this folder.",
 )
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
 def score(
@@ -51,15 +50,16 @@ def score(
     if scorer.threshold.provisional:
         log.info("gamma is provisional: set it on this site's images with gpnd-calibrate")
     writer, verdicts = LineWriter(sys.stdout, format), Counter[str]()
+    root = common_folder(paths) if overlays else Path()
     for outcome in score_paths(scorer, paths):
         verdicts[outcome.verdict] += 1
         writer.write(outcome.as_dict())
         if overlays and isinstance(outcome, Result):
             try:
-                save_overlay(outcome, overlays)
-            except (OSError, FrameError) as error:
+                save_overlay(outcome, overlays, root)
+            except Exception as error:  # the other frames still get their verdicts
                 verdicts["error"] += 1
-                log.error("no overlay for %s: %s", outcome.source, error)
+                log.error("no overlay for %s: %s", outcome.source, explain(error))
     log.info("%d pass, %d reject, %d error", *(verdicts[v] for v in ("pass", "reject", "error")))
     sys.exit(EXIT_ERROR if verdicts["error"] else EXIT_REJECT if verdicts["reject"] else 0)
 

@@ -3,6 +3,8 @@
 import io
 import logging
 import sys
+import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,7 @@ import click
 from .errors import GpndError
 from .formats import FORMATS, printable
 from .graphs import Device
+from .images import is_out_of_memory
 from .scorer import default_model
 
 EXIT_REJECT, EXIT_ERROR, EXIT_INTERRUPTED = 1, 2, 130
@@ -28,25 +31,54 @@ class _OneLine(logging.Formatter):
 
 
 class Command(click.Command):
-    """Logs to standard error, and ends with a message and exit code 2 on a named error."""
+    """Refuses repeated options, logs to standard error, and ends any failure with exit code 2."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click itself would keep the last of an option's values, and drop the others."""
+        given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        for option, times in given.items():
+            if times > 1 and isinstance(option, click.Option) and not option.multiple:
+                name = "/".join(option.opts + option.secondary_opts)
+                ctx.fail(f"{name} is given {times} times, but can be given only once")
+        with _reporting(ctx):
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe would use a code page
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-        handler = logging.StreamHandler()
-        handler.setFormatter(_OneLine())
-        log.addHandler(handler)
-        log.setLevel(logging.INFO)
-        try:
+        with _reporting(ctx):
             return super().invoke(ctx)
-        except (GpndError, OSError, MemoryError) as error:
-            log.error("%s", str(error) or "there is not enough memory")
-            ctx.exit(EXIT_ERROR)
-        except KeyboardInterrupt:
-            log.error("interrupted")
-            ctx.exit(EXIT_INTERRUPTED)
-        finally:
-            log.removeHandler(handler)
+
+
+@contextmanager
+def _reporting(ctx: click.Context) -> Iterator[None]:
+    """Python and click end most failures with exit code 1, which here means a reject."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_OneLine())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    except (click.UsageError, click.exceptions.Exit):
+        raise
+    except (KeyboardInterrupt, click.Abort):
+        log.error("interrupted")
+        ctx.exit(EXIT_INTERRUPTED)
+    except Exception as error:
+        log.error("%s", explain(error))
+        ctx.exit(EXIT_ERROR)
+    finally:
+        log.removeHandler(handler)
+
+
+def explain(error: Exception) -> str:
+    """One line. For an error that nothing foresaw, it says where that arose."""
+    if is_out_of_memory(error):
+        return "there is not enough memory"
+    if isinstance(error, GpndError | OSError | click.ClickException):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"unexpected {type(error).__name__} at {place.filename}:{place.lineno}: {error}"
 
 
 @contextmanager

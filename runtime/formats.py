@@ -16,6 +16,7 @@ COLUMNS = (
     "model_id",
     "error",
 )
+_DETAILS = ("provisional", "terms", "regions", "columns")  # as JSON, at the end of each CSV row
 
 
 def printable(text: str) -> str:
@@ -27,6 +28,8 @@ def printable(text: str) -> str:
 
 def _csv_cell(value: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
+    if isinstance(value, bool | dict | list):
+        value = json.dumps(value)
     if not isinstance(value, str):
         return value
     text = printable(value)
@@ -49,10 +52,10 @@ class LineWriter:
     """Writes the header at once, and flushes each line, so that a reader never waits."""
 
     def __init__(self, stream: TextIO, format: str, columns: Sequence[str] = COLUMNS) -> None:
-        self._stream, self._format, self._columns = stream, format, columns
+        self._stream, self._format, self._columns = stream, format, (*columns, *_DETAILS)
         self._csv = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
         if format == "csv":
-            stream.write(",".join(columns) + "\n")
+            stream.write(",".join(self._columns) + "\n")
         elif format == "table":
             stream.write(f"{'verdict':7} {'log_density':>12} {'gamma':>12}  source\n")
 
