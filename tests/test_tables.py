@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from calibration.calibrate import calibrate
+from calibration.methods import FalseReject
 from runtime import FrameError, Scorer
 from runtime.files import score_paths
 from runtime.numerals import parse_number, shows_decimal_comma
@@ -154,7 +155,7 @@ def test_numpy_files_headerless_tables_and_narrow_ones(tmp_path):
     assert scorer.manifest.density.k == 1
     from_file = [result.log_density for result in score_paths(scorer, [tmp_path / "b.npz"])]
     assert from_file == [result.log_density for result in scorer.score_batch(rows[200:])]
-    assert calibrate(scorer, tmp_path / "b.npz").false_rejects.errors == 2
+    assert calibrate(scorer, tmp_path / "b.npz", method=FalseReject()).false_rejects.errors == 2
 
 
 @pytest.mark.parametrize("labels", [('"loose', "ok", "ok"), ('"loose', "ok", 'bolt"')])
