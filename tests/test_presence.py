@@ -193,6 +193,15 @@ def test_drifting_light_and_noise_are_no_parts():
     assert (len(run.picked), run.errors) == (3, [])
 
 
+def test_the_grain_of_a_moving_belt_is_no_part():
+    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 85, (HEIGHT, 2000)), (0, 0), 2)
+    grain = (70 + grain).clip(0, 140).astype(np.uint8)
+    frames = (
+        view([x, x - 150], empty=grain[:, 1200 - x :][:, :WIDTH]) for x in range(-60, 900, 30)
+    )
+    assert Run(frames, grain[:, :WIDTH]).parts == [0, 1]
+
+
 def test_a_faint_part_is_seen_and_a_shadow_is_not():
     empty = np.full_like(EMPTY, 180)
     assert Run(belt([0], empty=empty), empty).parts == [[0, 30]]

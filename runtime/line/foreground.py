@@ -30,10 +30,11 @@ def light(view: Array, empty: Array) -> tuple[float, bool]:
 def foreground(frame: Array, empty: Array) -> Array:
     """(H, W) uint8, from two 8-bit BGR frames in the same light."""
     soft = cv2.blur(empty, (3, 3))
-    darker = cv2.subtract(cv2.erode(soft, _NEAR), frame)
-    brighter = cv2.subtract(frame, cv2.dilate(soft, _NEAR))
-    change = cv2.medianBlur(_strongest(cv2.max(darker, brighter)), 3)
-    differs = change > _CONTRAST
+    low, high = cv2.erode(soft, _NEAR), cv2.dilate(soft, _NEAR)
+    beyond = cv2.max(cv2.subtract(low, frame), cv2.subtract(frame, high))
+    change = cv2.medianBlur(_strongest(beyond), 3)
+    grain = int(np.median(cv2.subtract(high, low)[::8, ::8]))  # which moves with the belt
+    differs = change > _CONTRAST + grain
     sharp = cv2.morphologyEx(change, cv2.MORPH_GRADIENT, _NEAR) > _SHARP_LEVELS
     faint = differs & (change < cv2.convertScaleAbs(_strongest(empty), alpha=_SHADOW))
     return (differs & (sharp | ~_shadows(faint, differs, sharp))).view(np.uint8)

@@ -68,14 +68,11 @@ class PresenceGate:
         share = self._others(scene, part)
         if not share.any():
             return image
-        image = checked(image, WHITE).copy()
-        share = cv2.resize(share, image.shape[1::-1])
-        where = share > 0
-        weight = share[where][:, None] if image.ndim == 3 else share[where]
-        belt = self._belt_for(image, where, scene.gain)
-        blend = weight * belt + (1 - weight) * image[where]
-        image[where] = blend if image.dtype.kind == "f" else np.rint(blend)
-        return image
+        image = checked(image, WHITE)
+        share = cv2.resize(share.astype(np.float32), image.shape[1::-1])
+        belt = self._belt_for(image, scene.gain)
+        blend = cv2.blendLinear(belt, image.astype(np.float32), share, 1 - share)
+        return (blend if image.dtype.kind == "f" else np.rint(blend, out=blend)).astype(image.dtype)
 
     def _others(self, scene: Scene, part: Blob) -> Array:
         """(H, W): 1 on other parts, in the box or not, and fading to 0 short of `part`."""
@@ -93,14 +90,14 @@ class PresenceGate:
         halo = np.minimum(_HALO * max(self._size), (to_own + to_others) / 3)
         return np.where(own, 0, np.clip(2 - to_others / np.maximum(halo, 0.1), 0, 1))
 
-    def _belt_for(self, image: Array, where: Array, gain: float) -> Array:
-        """Those pixels of the empty frame, at the size, depth and light of `image`."""
+    def _belt_for(self, image: Array, gain: float) -> Array:
+        """The empty frame in float32, at the size, depth and light of `image`."""
         belt = cv2.resize(self._belt, image.shape[1::-1], interpolation=cv2.INTER_AREA)
         if belt.ndim != image.ndim:
             belt = cv2.cvtColor(belt, cv2.COLOR_GRAY2BGR if belt.ndim == 2 else cv2.COLOR_BGR2GRAY)
         white = {"uint8": 255, "uint16": self._white_level}.get(image.dtype.name, 1)
-        levels: Array = np.minimum(belt[where] * (gain * white / WHITE), white)
-        return levels
+        levels: Array = np.multiply(belt, gain * white / WHITE, dtype=np.float32)
+        return levels.clip(max=white, out=levels)
 
     def _small(self, image: Array) -> Array:
         small = cv2.resize(checked(image, WHITE), self._size, interpolation=cv2.INTER_AREA)
