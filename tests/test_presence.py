@@ -133,6 +133,13 @@ def test_parts_that_touch_are_a_fault(behind, round_, expected):
     assert run.troubles[-1] is None
 
 
+def test_a_part_that_runs_into_a_judged_one_is_a_fault():
+    run = Run(view([300, min(x, 240)]) for x in range(-300, 600, 20))
+    assert run.parts[0] == 0
+    assert set(run.parts[1:]) == {None}
+    assert "touch" in run.troubles[-1]
+
+
 def test_a_rod_with_two_heads_is_one_part():
     frames = (
         cv2.line(view([x, x - 130], round_=True), (x, 120), (x - 130, 120), 150, 12)

@@ -89,8 +89,10 @@ class OnPresence(EveryFrame):
         if track.only_reached_in or track.stray:
             return None
         place = track.expected(number).mean(axis=0)
-        if any(other.last.blob.covers(place) for other in self._follower.tracks):
-            return self._refuse(track, _TOUCHING)
+        for other in self._follower.tracks:
+            if other.last.blob.covers(place):
+                other.fault = _TOUCHING
+                return self._refuse(track, _TOUCHING)
         return self._judge(track, track.best)
 
     def _verdict(self, track: Track) -> Shot | None:
