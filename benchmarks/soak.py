@@ -31,7 +31,7 @@ class Loop(Source):
     def get(self, timeout_s: float) -> Shot:
         self._count += 1
         self.ended = self._count == self._frames
-        return Shot(self.name, self._count, next(self._parts).copy())
+        return Shot(self.name, self._count, next(self._parts))
 
 
 @click.command(help=__doc__)

@@ -60,6 +60,7 @@ class Stream:
 @contextmanager
 def station_on(camera, models, **settings):
     """A running station, and the list of its verdicts so far."""
+    settings.setdefault("dwell_s", 30)  # a busy machine must not look like a held-up camera
     with open_station(LineSettings(str(camera), **settings), models) as station:
         verdicts = []
         thread = threading.Thread(target=lambda: [verdicts.append(v) for v in station.verdicts()])

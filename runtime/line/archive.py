@@ -59,6 +59,9 @@ class RejectArchive:
             self._bytes -= self._files.popleft()[1]
 
     def output(self) -> Output[Verdict]:
-        return Output(
-            "rejects", self.save, lambda v: v if v.outcome.verdict == "reject" else None, 16
-        )
+        return Output("rejects", self.save, _judged_and_not_passed, 16)
+
+
+def _judged_and_not_passed(verdict: Verdict) -> Verdict | None:
+    outcome = verdict.outcome
+    return verdict if isinstance(outcome, Result) and outcome.verdict != "pass" else None

@@ -14,9 +14,10 @@ from ..images import read_image
 from .camera import CameraSettings
 from .models import Models
 from .on_presence import OnPresence
-from .picking import EveryFrame, OnTrigger
+from .pairing import OnTrigger
+from .picking import EveryFrame
 from .presence import PresenceGate
-from .shots import LineError
+from .shots import LineError, Source
 from .sources import open_source
 from .station import Station
 from .triggers import Triggers
@@ -39,6 +40,9 @@ class LineSettings:
     modbus: Address | None = None
     mqtt: str | None = field(default=None, repr=False)
     mqtt_ca: Path | None = None
+    dwell_s: float = 1
+    sequence_in_name: str | None = None
+    gate_box: tuple[int, int, int, int] | None = None
 
 
 def http_token() -> str | None:
@@ -48,33 +52,53 @@ def http_token() -> str | None:
 
 @contextmanager
 def open_station(settings: LineSettings, models: Models) -> Iterator[Station]:
-    picker = _picker(settings, models)
+    gate = _gate(settings, models)
+    _check(settings)
     with ExitStack() as stack:
-        source = open_source(settings.camera, settings.camera_settings, settings.stall_s)
-        station = Station(stack.enter_context(source), models, picker)
-        if picker.triggers and not source.live:
-            raise LineError("triggers need a live source, not a video file")
+        source = stack.enter_context(
+            open_source(
+                settings.camera,
+                settings.camera_settings,
+                settings.stall_s,
+                settings.sequence_in_name,
+            )
+        )
+        station = Station(source, models, _picker(settings, source, gate))
         with needs_extra("line"):
             _listen(station, settings, stack)
         yield station
 
 
-def _picker(settings: LineSettings, models: Models) -> EveryFrame:
+def _gate(settings: LineSettings, models: Models) -> PresenceGate | None:
+    if not settings.empty:
+        if settings.gate_box:
+            raise LineError("--gate-box goes with --empty, a frame of the empty conveyor")
+        return None
     preprocessing = models.scorer.design.preprocessing if models.scorer else None
     white_level = getattr(preprocessing, "white_level", None)
     try:
-        gate = PresenceGate(read_image(settings.empty), white_level) if settings.empty else None
+        return PresenceGate(read_image(settings.empty), white_level, settings.gate_box)
     except FrameError as error:
         raise LineError(f"{settings.empty}: {error}") from None
+
+
+def _check(settings: LineSettings) -> None:
     if settings.pick == "trigger":
         if not (settings.http or settings.modbus or settings.mqtt):
             raise LineError("--pick trigger needs --modbus, --mqtt or --http to hear the triggers")
-        return OnTrigger(Triggers(settings.deadline_s, settings.trigger_delay_s), gate)
-    if (settings.pick == "presence") != bool(gate):
+    elif settings.sequence_in_name:
+        raise LineError("--sequence-in-name goes with --pick trigger")
+    elif (settings.pick == "presence") != bool(settings.empty):
         raise LineError(
             "--pick presence goes with --empty, a frame of the empty conveyor; "
             "gpnd-runtime capture --count 1 takes one"
         )
+
+
+def _picker(settings: LineSettings, source: Source, gate: PresenceGate | None) -> EveryFrame:
+    if settings.pick == "trigger":
+        triggers = Triggers(settings.deadline_s, settings.trigger_delay_s, settings.dwell_s)
+        return OnTrigger(triggers, source, gate)
     return OnPresence(gate) if gate else EveryFrame()
 
 

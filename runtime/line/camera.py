@@ -1,19 +1,18 @@
-"""A camera or a network stream: always its newest frame, and reconnection when it fails."""
+"""Cameras and network streams, through OpenCV."""
 
 import logging
-import threading
-from time import monotonic
+from functools import partial
 
 import cv2
-import numpy as np
 
 from ..arrays import Array
 from ..records import Record
-from .shots import LineError, Shot, Source, redacted
+from .feed import Feed
+from .shots import LineError, redacted
 
-_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 5.0
 _OPEN_TIMEOUT_MS = 10_000
 _TOLERANCE = 0.05  # a driver rounds a setting to its own steps
+_INVENTED_FPS = 25  # FFmpeg makes up timestamps at this rate for a stream that has none
 
 log = logging.getLogger("gpnd")
 
@@ -55,90 +54,43 @@ def configure(capture: cv2.VideoCapture, settings: CameraSettings) -> None:
         log.info("camera %s: %g", name, got)
 
 
-class Camera(Source):
-    """A thread drains the device, since OpenCV queues stale frames and can block for long.
-
-    With no new frame for `stall_s`, `get` gives an error. A frame that repeats the last one bit
-    for bit is not new: a frozen camera must not pass the next part with the last one's picture.
-    """
-
+class OpenCvConnection:
     def __init__(
-        self, address: int | str, settings: CameraSettings | None = None, stall_s: float = 2
+        self, address: int | str, name: str, settings: CameraSettings, stall_s: float
     ) -> None:
-        self.name = f"camera {address}" if isinstance(address, int) else redacted(address)
-        self._address, self._settings, self._stall_s = (
-            address,
-            settings or CameraSettings(),
-            stall_s,
-        )
-        self._changed, self._closed = threading.Condition(), threading.Event()
-        self._newest: Shot | None = None
-        self._previous: Array | None = None
-        self._count, self._trouble = 0, "stalled"
-        capture = self._connect()
-        self._heard = monotonic()
-        self._thread = threading.Thread(target=self._run, args=(capture,), daemon=True)
-        self._thread.start()
-
-    def _connect(self) -> cv2.VideoCapture:
-        if isinstance(self._address, str) and "://" in self._address:
-            limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _OPEN_TIMEOUT_MS]
-            limits += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, round(1000 * self._stall_s)]
-            capture = cv2.VideoCapture(self._address, cv2.CAP_FFMPEG, limits)
-        else:
-            capture = cv2.VideoCapture(self._address)
+        is_stream = "://" in str(address)
+        capture = _open_stream(str(address), stall_s) if is_stream else cv2.VideoCapture(address)
         if not capture.isOpened():
-            raise LineError(
-                f"cannot open {self.name}: no such camera is connected, or it is in use"
-            )
-        configure(capture, self._settings)
-        return capture
+            raise LineError(f"cannot open {name}: no such camera is connected, or it is in use")
+        configure(capture, settings)
+        self._capture = capture
+        if is_stream:
+            is_rtsp = str(address).lower().startswith("rtsp")
+            self.has_timestamps = is_rtsp or capture.get(cv2.CAP_PROP_FPS) != _INVENTED_FPS
+        else:
+            self.has_timestamps = capture.getBackendName() == "V4L2"
 
-    def _run(self, capture: cv2.VideoCapture | None) -> None:
-        pause_s = _FIRST_PAUSE_S
-        while not self._closed.is_set():
-            count = self._count
-            try:
-                self._drain(capture or self._connect())
-            except (LineError, cv2.error) as error:
-                self._trouble = str(error) if isinstance(error, LineError) else "failed"
-            capture = None
-            pause_s = _FIRST_PAUSE_S if self._count > count else min(2 * pause_s, _LONGEST_PAUSE_S)
-            self._closed.wait(pause_s)
-
-    def _drain(self, capture: cv2.VideoCapture) -> None:
-        changed = monotonic()
-        try:
-            while not self._closed.is_set() and (began := monotonic()) - changed < self._stall_s:
-                ok, image = capture.read()
-                if not ok:
-                    raise LineError("stalled or disconnected")
-                if self._previous is not None and np.array_equal(image, self._previous):
-                    self._trouble = "frozen"
-                    continue
-                self._publish(image, began)
-                changed = monotonic()
-        finally:
-            capture.release()
-
-    def _publish(self, image: Array, began: float) -> None:
-        with self._changed:
-            self._count += 1
-            self.dropped += self._newest is not None
-            self._newest = Shot(self.name, self._count, image, not_before=began)
-            self._previous, self._heard, self._trouble = image, monotonic(), "stalled"
-            self._changed.notify()
-
-    def get(self, timeout_s: float) -> Shot | None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._newest, timeout_s)
-            shot, self._newest = self._newest, None
-            if monotonic() - self._heard < self._stall_s:
-                return shot
-            self._heard = monotonic()
-            error = f"no new frame for {self._stall_s:g} s ({self._trouble}); reconnecting"
-            return Shot(self.name, self._count, error=error)
+    def read(self) -> tuple[Array, float]:
+        ok, image = self._capture.read()
+        if not ok:
+            raise LineError("stalled or disconnected")
+        return image, self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
 
     def close(self) -> None:
-        self._closed.set()
-        self._thread.join(self._stall_s + 1)
+        self._capture.release()
+
+
+def _open_stream(url: str, stall_s: float) -> cv2.VideoCapture:
+    options = {
+        cv2.CAP_PROP_OPEN_TIMEOUT_MSEC: _OPEN_TIMEOUT_MS,
+        cv2.CAP_PROP_READ_TIMEOUT_MSEC: round(1000 * stall_s),
+        # Each further thread holds one frame back: a steady delay, which no timestamp reveals.
+        cv2.CAP_PROP_N_THREADS: 1,
+    }
+    return cv2.VideoCapture(url, cv2.CAP_FFMPEG, [n for pair in options.items() for n in pair])
+
+
+def open_camera(address: int | str, settings: CameraSettings | None, stall_s: float) -> Feed:
+    name = f"camera {address}" if isinstance(address, int) else redacted(address)
+    connect = partial(OpenCvConnection, address, name, settings or CameraSettings(), stall_s)
+    return Feed(name, connect, stall_s)

@@ -1,6 +1,7 @@
 """gpnd-runtime watch, capture and serve."""
 
 import os
+import re
 import signal
 import sys
 import threading
@@ -37,6 +38,16 @@ def _address(_context: click.Context, _option: click.Parameter, text: str | None
     return host.strip("[]") or "127.0.0.1", int(port)
 
 
+def _box(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"\d+(, *\d+){3}", text):
+        raise click.BadParameter("expected X,Y,W,H in whole pixels")
+    return tuple(map(int, text.split(",")))
+
+
 def _named(
     _context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]
 ) -> dict[str, Path]:
@@ -66,9 +77,30 @@ def _line_options(function: Function) -> Function:
         ),
         click.option("--empty", type=_FILE, help="A frame of the empty conveyor."),
         click.option(
+            "--gate-box", callback=_box, metavar="X,Y,W,H", help="Look for parts only in this box."
+        ),
+        click.option(
             "--deadline", "deadline_s", type=_SECONDS, default=1, help="For a verdict, s."
         ),
-        click.option("--trigger-delay", "trigger_delay_s", type=click.FloatRange(0, 60), default=0),
+        click.option(
+            "--trigger-delay",
+            "trigger_delay_s",
+            type=click.FloatRange(0, 60),
+            default=0,
+            help="The camera's latency, s.",
+        ),
+        click.option(
+            "--dwell",
+            "dwell_s",
+            type=_SECONDS,
+            default=1,
+            help="How long a part stays in view after its trigger, s.",
+        ),
+        click.option(
+            "--sequence-in-name",
+            metavar="PATTERN",
+            help="Pair a hot folder's files with triggers by name, as in 'part_{sequence}_*.png'.",
+        ),
         click.option("--http", **listener, help="Serve the live page and its API."),
         click.option("--modbus", **listener, help="Serve Modbus TCP."),
         click.option("--mqtt", metavar="URL", help="mqtt[s]://[user@]host[:port][/prefix]"),
@@ -134,6 +166,8 @@ def watch(
                 station.stop()
     summary = (f"{number} {name}" for name, number in station.counts.items())
     log.info("%s; %d frames dropped", ", ".join(summary), station.source.dropped)
+    if station.picker.unmatched:
+        log.warning("%d pictures matched no trigger", station.picker.unmatched)
     unwritten = any(each.lost for each in station.outputs if each.name in ("stdout", "rejects"))
     sys.exit(
         EXIT_ERROR if not station.source.live and (station.counts["error"] or unwritten) else 0

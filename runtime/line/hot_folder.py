@@ -1,112 +1,146 @@
 """A folder that a camera drops images into."""
 
-import os
+import re
+import threading
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from ..arrays import Array
 from ..errors import FrameError
-from ..images import decode_image, is_image_name, read_content
-from .shots import Shot, Source
+from ..images import decode_image, read_content
+from .arrivals import Arrival, Arrivals
+from .contents import Contents, looks_unfinished
+from .listing import stamp_of
+from .shots import Clock, LineError, Shot, Source
 
 _POLL_S = 0.05
 _SETTLE_S = 0.25
-_UNWRITTEN = bytes(256)  # Windows sets a file's size first, and then fills it
-
-_Stamp = tuple[int, int]  # modification time and size
-
-
-@dataclass
-class _Arrival:
-    stamp: _Stamp
-    since: float  # when it was first seen with this stamp
-    not_before: float
+_OLD_TRIED = 8  # files of the backlog at a time, so that an unfinished one holds up no others
 
 
 class HotFolder(Source):
-    """Every image below the folder once, oldest first; again if it is rewritten.
+    """Every image below the folder once, and again if it is rewritten. New ones go first.
 
     A file is read once it has stopped changing. If it looks unfinished, its writer may only have
-    paused, so it is taken as it is only after `stall_s` without a change. Files that were there
-    at the start are the backlog.
+    paused, so it is taken as it is only after `stall_s` without a change.
     """
 
-    def __init__(self, folder: Path, stall_s: float = 2) -> None:
-        self.name, self._stall_s = str(folder), stall_s
-        self._folders: dict[str, _Stamp | None] = {}
-        self._done: dict[str, _Stamp] = {}
-        self._waiting: dict[str, _Arrival] = {}
-        self._count, self._scanned, self._next_scan = 0, 0.0, 0.0
-        self._scan()
+    def __init__(
+        self,
+        folder: Path,
+        stall_s: float = 2,
+        sequence_in_name: str | None = None,
+        clock: Clock = time.monotonic,
+    ) -> None:
+        self.name, self._stall_s, self._clock = str(folder), stall_s, clock
+        self.paired_by = "sequence" if sequence_in_name else "order"
+        self._pattern = _name_pattern(sequence_in_name) if sequence_in_name else None
+        self._arrivals, self._lock = Arrivals(folder, clock), threading.Lock()
+        self._contents = Contents()
+        self._count, self._gives_backlog = 0, True
+        self._outage: str | None = None
+        self._next_report = self._next_look = clock()
+        self._arrivals.look()
+
+    def outage(self, latest: Shot | None) -> str | None:
+        return self._outage
+
+    @property
+    def arriving(self) -> int:
+        return len(self._arrivals.new)
+
+    def expect_triggers(self) -> None:
+        self._gives_backlog = False
+
+    def on_trigger(self) -> None:
+        """What is there now was not taken for this trigger; what comes later may have been."""
+        self._look()
 
     def get(self, timeout_s: float) -> Shot | None:
-        end = time.monotonic() + timeout_s
+        end = self._clock() + timeout_s
         while True:
-            try:
-                self._scan()
-            except OSError as error:
-                self._folders, self._next_scan = {}, time.monotonic() + self._stall_s
-                return Shot(self.name, self._count, error=f"cannot list it: {error.strerror}")
-            if shot := self._take():
+            if self._clock() >= self._next_look:
+                self._look()
+            shot = self._report_outage() if self._outage else self._take()
+            if shot or self._clock() >= end:
                 return shot
-            if time.monotonic() >= end:
-                return None
             time.sleep(_POLL_S)
 
-    def _scan(self) -> None:
-        """At once when a folder changes; otherwise seldom enough to cost 1% of a core."""
-        now = time.monotonic()
-        if now < self._next_scan and all(_stamp(f) == s for f, s in self._folders.items()):
-            return
-        self._folders = {}
-        stamps = dict(sorted(self._list(self.name), key=lambda item: (item[1][0], item[0])))
-        self._done = {path: stamp for path, stamp in self._done.items() if path in stamps}
-        self._waiting = {
-            path: self._waiting.get(path) or _Arrival(stamp, now, self._written(stamp, now))
-            for path, stamp in stamps.items()
-            if self._done.get(path) != stamp
-        }
-        self._scanned, self._next_scan = now, now + 100 * (time.monotonic() - now)
+    def _look(self) -> None:
+        with self._lock:
+            self._next_look = self._clock() + _POLL_S / 2
+            try:
+                self._arrivals.look()
+                self._outage = None
+            except OSError as error:
+                self._outage = f"cannot list it: {error.strerror}"
+            if not self._gives_backlog:
+                self._arrivals.skip_backlog()
 
-    def _list(self, folder: str) -> Iterator[tuple[str, _Stamp]]:
-        self._folders[folder] = _stamp(folder)
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    yield from () if entry.name.startswith(".") else self._list(entry.path)
-                elif is_image_name(entry.name) and (stamp := _stamp(entry.path)):
-                    yield entry.path, stamp
-
-    def _written(self, stamp: _Stamp, now: float) -> float:
-        """By the file's time, but within what we saw: the writer's clock may be off."""
-        age_s = time.time() - stamp[0] / 1e9
-        return self._scanned and min(max(time.monotonic() - age_s, self._scanned), now)
+    def _report_outage(self) -> Shot | None:
+        if self._clock() < self._next_report:
+            return None
+        self._next_report = self._clock() + self._stall_s
+        return Shot(self.name, self._count, error=self._outage)
 
     def _take(self) -> Shot | None:
-        for path, arrival in self._waiting.items():
-            quiet_s = time.monotonic() - arrival.since
-            if (stamp := _stamp(path)) != arrival.stamp:
-                arrival.stamp, arrival.since = stamp or arrival.stamp, time.monotonic()
-            elif quiet_s >= _SETTLE_S:
-                try:
-                    content = read_content(path)
-                    image, error, whole = (
-                        decode_image(content),
-                        None,
-                        not content.endswith(_UNWRITTEN),
-                    )
-                except FrameError as fault:
-                    image, error, whole = None, str(fault), False
-                if _stamp(path) == stamp and (whole or quiet_s >= self._stall_s):
-                    self._done[path], self._count = self._waiting.pop(path).stamp, self._count + 1
-                    return Shot(path, self._count, image, error, arrival.not_before)
+        with self._lock:
+            old = islice(self._arrivals.old.values(), _OLD_TRIED)
+            for arrival in [*self._arrivals.new.values(), *old]:
+                if self._has_settled(arrival) and (shot := self._read(arrival)):
+                    self._arrivals.take(arrival)
+                    return shot
         return None
 
+    def _has_settled(self, arrival: Arrival) -> bool:
+        stamp, now = stamp_of(arrival.path), self._clock()
+        if stamp and stamp != arrival.stamp:
+            arrival.stamp, arrival.changed = stamp, now
+        elif not stamp and (arrival.is_old or now - arrival.changed > self._stall_s):
+            self._arrivals.forget(arrival)  # deleted; a renamed file is found again before this
+            self.dropped += not arrival.is_old
+        return stamp is not None and now - arrival.changed >= _SETTLE_S
 
-def _stamp(path: str) -> _Stamp | None:
-    try:
-        status = os.stat(path)  # noqa: PTH116 (a Path for each of many thousand files is slow)
-    except OSError:  # removed meanwhile
-        return None
-    return status.st_mtime_ns, status.st_size
+    def _read(self, arrival: Arrival) -> Shot | None:
+        """None if it may still be being written."""
+        content, error = b"", None
+        image: Array | None = None
+        try:
+            image = decode_image(content := read_content(arrival.path))
+            is_whole = not looks_unfinished(arrival.path, content, image)
+        except (FrameError, OSError) as fault:
+            error, is_whole = str(fault), False
+        now = self._clock()
+        if stamp_of(arrival.path) != arrival.stamp:
+            return None
+        if not is_whole and now - arrival.changed < self._stall_s:
+            return None
+        self._count += 1
+        is_repeat = self._contents.repeats(arrival, content, is_whole)
+        return Shot(
+            arrival.path,
+            self._count,
+            image,
+            error,
+            arrival.not_before,
+            now,
+            backlog=arrival.is_old or is_repeat,
+            sequence=self._sequence(arrival.path),
+        )
+
+    def _sequence(self, path: str) -> int | None:
+        found = self._pattern and self._pattern.fullmatch(Path(path).name)
+        return int(found[1]) if found else None
+
+
+def _name_pattern(text: str) -> re.Pattern[str]:
+    """`{sequence}` stands for a whole number, and `*` for anything."""
+    if text.count("{sequence}") != 1:
+        raise LineError(
+            "expected --sequence-in-name with one {sequence}, as in part_{sequence}.png"
+        )
+    before, after = (
+        ".*".join(map(re.escape, side.split("*"))) for side in text.split("{sequence}")
+    )
+    return re.compile(rf"{before}(?<![0-9])([0-9]+)(?![0-9]){after}", re.IGNORECASE)

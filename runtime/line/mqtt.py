@@ -5,6 +5,7 @@ import logging
 import os
 import ssl
 import threading
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -13,12 +14,15 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from .handshake import Handshake
 from .outputs import Output, record_output
+from .pulse import Pulse, repeating
 from .shots import LineError
 from .station import Station
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _WAIT_S = 2
+_PROBE_S = 0.1
 
 log = logging.getLogger("gpnd")
 
@@ -47,7 +51,9 @@ class Mqtt:
             raise LineError("--mqtt-ca needs an mqtts:// address; mqtt:// is not encrypted")
         self._station, self._prefix = station, parts.path.strip("/") or "gpnd"
         self._client = client = Client(CallbackAPIVersion.VERSION2)
-        self._connected = threading.Event()
+        self._connected, self._probing = threading.Event(), ExitStack()
+        self._handshake, self._pulse = Handshake(station), Pulse(station.clock)
+        self._probe_is_out = False
         if parts.username:
             password = unquote(parts.password or "") or os.environ.get("GPND_MQTT_PASSWORD")
             client.username_pw_set(unquote(parts.username), password)
@@ -57,13 +63,31 @@ class Mqtt:
         client.reconnect_delay_set(1, 5)
         client.on_connect, client.on_message = self._on_connect, self._on_message
         client.on_disconnect = client.on_connect_fail = self._on_loss
+        client.on_unsubscribe = self._on_probe_answered
         client.connect_async(parts.hostname, port, keepalive=5)
         client.loop_start()
         self._connected.wait(_WAIT_S)
+        if self._handshake.takes_triggers:
+            self._probing.enter_context(repeating(self._probe, _PROBE_S))
+
+    def _probe(self) -> None:
+        """A message bears no time, so see whether the broker answers promptly.
+
+        Every broker answers a request to unsubscribe, whatever its access rules.
+        """
+        if self._connected.is_set() and not self._probe_is_out:
+            self._probe_is_out = True
+            self._client.unsubscribe(f"{self._prefix}/probe")
+
+    def _on_probe_answered(self, *_: Any) -> None:
+        self._pulse.beat()
+        self._probe_is_out = False
 
     def _on_connect(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
         self._station.alarms.set("broker", f"refused: {reason}" if reason.is_failure else None)
         if not reason.is_failure:
+            self._pulse.restart()  # a new session holds no earlier triggers
+            self._probe_is_out = False
             client.subscribe([(f"{self._prefix}/{name}", 0) for name in ("trigger", "model")])
             client.publish(f"{self._prefix}/status", "online", retain=True)
             self._connected.set()
@@ -73,17 +97,18 @@ class Mqtt:
         self._station.alarms.set("broker", "no connection: check its address and certificate")
 
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        text, triggers = message.payload.decode(errors="replace").strip(), self._station.triggers
+        text = message.payload.decode(errors="replace").strip()
+        is_sequence = not text or (text.isdecimal() and len(text) <= 18)
         if message.topic.endswith("/model"):
             # A retained name comes again at each reconnection, and must not undo a later choice.
             if text and not (message.retain and self._station.models.wanted):
-                self._station.models.select(text)
-        elif message.retain or not triggers or not (text.isdecimal() or not text) or len(text) > 18:
+                self._handshake.select(text)
+        elif is_sequence and self._handshake.takes_triggers and not message.retain:
+            self._handshake.request(int(text) if text else None, self._pulse.held_s())
+        else:
             log.warning(
                 "ignored a trigger that is retained, not a number, or without --pick trigger"
             )
-        else:
-            triggers.fire(int(text) if text else None)
 
     def _publish(self, record: dict[str, Any]) -> None:
         if not self._connected.is_set():
@@ -97,6 +122,7 @@ class Mqtt:
         return record_output("mqtt", self._publish)
 
     def close(self) -> None:
+        self._probing.close()
         self._client.on_disconnect = None
         self._client.publish(f"{self._prefix}/status", "offline", retain=True)
         self._client.disconnect()

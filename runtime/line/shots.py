@@ -1,12 +1,16 @@
 """What a source gives, and what every source can do."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from time import monotonic
+from typing import Literal
 
 from ..arrays import Array
 from ..errors import GpndError
+
+Clock = Callable[[], float]  # seconds that never go back; tests bring their own
 
 
 class LineError(GpndError):
@@ -15,20 +19,20 @@ class LineError(GpndError):
 
 @dataclass(frozen=True)
 class Shot:
-    """A frame, or the reason why there is none."""
+    """A frame, or the reason why there is none.
+
+    It was taken between `not_before` and `arrived`, both on the monotonic clock.
+    """
 
     source: str
     number: int  # counts the source's frames from 1, the dropped ones too
     image: Array | None = None
     error: str | None = None
-    not_before: float = field(default_factory=monotonic)  # its fetching began then
+    not_before: float = field(default_factory=monotonic)
     arrived: float = field(default_factory=monotonic)
     time: datetime = field(default_factory=lambda: datetime.now(UTC))
-
-    @property
-    def backlog(self) -> bool:
-        """It was there before the station started, so it says nothing of the part now in view."""
-        return not self.not_before
+    backlog: bool = False  # an old picture, which says nothing of the part now in view
+    sequence: int | None = None  # of its trigger, if the camera says so
 
 
 class Source:
@@ -38,10 +42,28 @@ class Source:
     live = True
     ended = False
     dropped = 0
+    # How a frame is matched to its trigger: by "time" if the camera runs freely, by "order" if it
+    # takes one picture for each trigger, and by "sequence" if it also numbers them.
+    paired_by: Literal["time", "order", "sequence"] = "time"
 
     def get(self, timeout_s: float) -> Shot | None:
-        """The next shot, or None if none comes in time."""
+        """The next shot, or None if none comes in time. The next call may reuse its buffer."""
         raise NotImplementedError
+
+    def outage(self, latest: Shot | None) -> str | None:
+        """Why no frames can come at present, given the latest shot."""
+        return latest.error if latest else None
+
+    @property
+    def arriving(self) -> int:
+        """How many new pictures have begun to arrive, and have not been given yet."""
+        return 0
+
+    def expect_triggers(self) -> None:
+        """Called once, before the first trigger."""
+
+    def on_trigger(self) -> None:
+        """Called at each trigger, on the thread that heard it."""
 
     def close(self) -> None:
         """Release the camera or file."""

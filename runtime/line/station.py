@@ -4,6 +4,8 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import replace
 from time import monotonic
 from typing import Any
 
@@ -12,7 +14,7 @@ from .alarms import Alarms
 from .models import Models
 from .outputs import Output
 from .picking import EveryFrame
-from .shots import Shot, Source
+from .shots import Clock, Shot, Source
 from .triggers import Trigger
 from .verdicts import Verdict
 
@@ -27,16 +29,24 @@ log = logging.getLogger("gpnd")
 class Station:
     """One thread iterates `verdicts`; others may read its state, fire triggers and `stop` it."""
 
-    def __init__(self, source: Source, models: Models, picker: EveryFrame | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        models: Models,
+        picker: EveryFrame | None = None,
+        clock: Clock = monotonic,
+    ) -> None:
         self.source, self.models, self.picker = source, models, picker or EveryFrame()
-        self.triggers = self.picker.triggers
+        self.clock, self.triggers = clock, self.picker.triggers
         self.outputs: list[Output[Any]] = []
         self.alarms = Alarms()
         self.counts = Counter({"pass": 0, "reject": 0, "error": 0})
         self.latest: Verdict | None = None
-        self.ticked = monotonic()  # the loop's sign of life
+        self.current: Verdict | None = None  # the latest that is not of a backlog
+        self.ticked = clock()  # the loop's sign of life
         self._stopping = threading.Event()
         self._faults = 0
+        self._last_shot: Shot | None = None
 
     def stop(self) -> None:
         self._stopping.set()
@@ -44,56 +54,64 @@ class Station:
     def verdicts(self) -> Iterator[Verdict]:
         """Until the source ends or `stop` is called. Then the outputs are flushed."""
         try:
-            while not (self._stopping.is_set() or self.source.ended):
-                shot = self.source.get(_TICK_S)
-                self._tick(shot)
-                for picked, trigger in self.picker.picks(self.source, shot):
-                    yield self._decide(picked, trigger)
-                for output in () if self.source.live else self.outputs:
-                    output.drain(self._stopping, 0 if self.source.ended else _RECORDING_BACKLOG)
+            with self.triggers.pulse.beating() if self.triggers else nullcontext():
+                while not (self._stopping.is_set() or self.source.ended):
+                    yield from self.step(_TICK_S)
+                    for output in () if self.source.live else self.outputs:
+                        output.drain(self._stopping, 0 if self.source.ended else _RECORDING_BACKLOG)
         finally:
             for output in self.outputs:
                 output.close()
                 if output.lost:
                     log.warning("the %s output lost %d verdicts", output.name, output.lost)
 
-    def _tick(self, shot: Shot | None) -> None:
-        self.ticked = monotonic()
-        self.models.refresh(self.alarms)
-        if shot:
-            self.alarms.set("source", shot.error)
+    def step(self, timeout_s: float) -> Iterator[Verdict]:
+        """One turn of the loop: wait for a shot, and decide what is due."""
+        shot = self.source.get(timeout_s)
+        if shot and shot.image is not None:  # camera SDKs write the next frame over this one
+            shot = replace(shot, image=shot.image.copy())
+        self._tick(shot)
+        for picked, trigger in self.picker.picks(self.source, shot):
+            self.alarms.set("picking", self.picker.trouble)
+            yield self._decide(picked, trigger)
         self.alarms.set("picking", self.picker.trouble)
+
+    def _tick(self, shot: Shot | None) -> None:
+        self.ticked, self._last_shot = self.clock(), shot or self._last_shot
+        self.models.refresh(self.alarms)
+        self.alarms.set("source", self.source.outage(self._last_shot))
         for output in self.outputs:
             output.report(self.alarms)
 
     def _decide(self, shot: Shot, trigger: Trigger | None) -> Verdict:
-        outcome, now = self.models.judge(shot, self.alarms), monotonic()
-        if trigger and now > trigger.deadline and not isinstance(outcome, Fault):
-            error = "the verdict missed its deadline"
-            outcome = Fault(shot.source, error, outcome.gamma, outcome.model_id)
-        self._count(outcome)
-        sequence = trigger.sequence if trigger else None
-        self.latest = verdict = Verdict(
-            self.counts.total(),
-            shot,
-            outcome,
-            now,
-            self.models.active,
-            sequence,
-            self.source.dropped,
-        )
+        outcome = self.models.judge(shot, self.alarms)
         if trigger:
-            trigger.answer.set_result(verdict)
+            with trigger.lock:
+                if self.clock() > trigger.deadline and not isinstance(outcome, Fault):
+                    error = "the verdict missed its deadline"
+                    outcome = Fault(shot.source, error, outcome.gamma, outcome.model_id)
+                trigger.answer.set_result(verdict := self._record(shot, outcome, trigger.sequence))
+        else:
+            verdict = self._record(shot, outcome, None)
         for output in self.outputs:
             output.send(verdict)
         return verdict
 
-    def _count(self, outcome: Result | Fault) -> None:
-        """A failed lamp gives frames, but only ones that cannot be judged."""
+    def _record(self, shot: Shot, outcome: Result | Fault, sequence: int | None) -> Verdict:
         self.counts[outcome.verdict] += 1
-        self._faults = self._faults + 1 if isinstance(outcome, Fault) else 0
-        lasting = self._faults >= _FAULTS_IN_A_ROW and self.models.ready
-        self.alarms.set("frames", outcome.error if isinstance(outcome, Fault) and lasting else None)
+        number, model, dropped = self.counts.total(), self.models.active, self.source.dropped
+        self.latest = Verdict(number, shot, outcome, self.clock(), model, sequence, dropped)
+        if not shot.backlog:
+            self._count_faults(outcome)
+            self.current = self.latest
+        return self.latest
+
+    def _count_faults(self, outcome: Result | Fault) -> None:
+        """A failed lamp gives frames, but only ones that cannot be judged."""
+        explained = not self.models.ready or {"source", "picking"} & self.alarms.active.keys()
+        error = outcome.error if isinstance(outcome, Fault) and not explained else None
+        self._faults = self._faults + 1 if error else 0
+        self.alarms.set("frames", error if self._faults >= _FAULTS_IN_A_ROW else None)
 
     def status(self) -> dict[str, Any]:
         """`healthy` says that it can inspect; other alarms may be active all the same."""
@@ -101,11 +119,13 @@ class Station:
         return {
             "healthy": bool(scorer)
             and not {"source", "frames"} & alarms.keys()
-            and monotonic() - self.ticked < _HUNG_S,
+            and not self.picker.trouble
+            and self.clock() - self.ticked < _HUNG_S,
             "alarms": alarms,
             "source": self.source.name,
             "counts": dict(self.counts),
             "dropped": self.source.dropped,
+            "unmatched": self.picker.unmatched,
             "lost": {output.name: output.lost for output in self.outputs},
             "models": self.models.names,
             "model": self.models.active,
