@@ -15,7 +15,8 @@ from runtime.line.presence import PresenceGate
 from runtime.line.shots import LineError, Shot, Source
 from runtime.line.station import Station
 
-from .support import command, records
+from .rig import station_on
+from .support import command, records, until
 
 WIDTH, HEIGHT, BELT = 640, 240, 50
 EMPTY = np.full((HEIGHT, WIDTH), BELT, np.uint8)
@@ -264,6 +265,17 @@ def test_a_neighbours_defect_is_not_this_parts(models):
     verdicts = list(station.verdicts())
     assert [v.outcome.verdict for v in verdicts] == ["reject" if d else "pass" for d in order]
     assert {b.shot.number - a.shot.number for a, b in pairwise(verdicts)} == {7}
+
+
+def test_a_blind_gate_makes_the_station_unhealthy(stream, models, tmp_path):
+    stream.frame = parts.belt(np.random.default_rng(0)).astype(np.uint8)
+    parts.save(stream.frame, empty := tmp_path / "empty.png")
+    with station_on(stream.url, models, pick="presence", empty=empty) as (station, _):
+        stream.frame = 2 * stream.frame
+        until(lambda: "light" in station.alarms.active.get("picking", ""))
+        assert not station.status()["healthy"]
+        stream.frame = stream.frame // 2
+        until(lambda: station.status()["healthy"])
 
 
 def test_the_presence_gate_gives_one_right_verdict_for_each_part(patch_model, tmp_path):

@@ -1,7 +1,7 @@
 """One verdict for each part that the presence gate sees, or an error in its place."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from statistics import median
 from time import monotonic
@@ -14,7 +14,7 @@ from .blobs import Blob
 from .follower import Follower
 from .picking import EveryFrame, Pick
 from .presence import PresenceGate, Scene
-from .shots import Shot, Source
+from .shots import Clock, Shot, Source
 from .tracks import Sighting, Track
 
 _STUCK_S = 10
@@ -33,7 +33,7 @@ _MISSED = "so many frames were dropped that a part may have gone by unseen"
 class OnPresence(EveryFrame):
     """Parts may move in any direction, or be put down by hand."""
 
-    def __init__(self, gate: PresenceGate, clock: Callable[[], float] = monotonic) -> None:
+    def __init__(self, gate: PresenceGate, clock: Clock = monotonic) -> None:
         self._gate, self._clock = gate, clock
         self._follower = Follower()
         self._areas = deque[float](maxlen=_USUAL_OF)

@@ -21,6 +21,7 @@ from .alarms import Alarms
 from .connections import Uploads
 from .models import CalibrationWatch
 from .schemas import Answer, Json
+from .shots import Clock
 from .web import make_app
 
 Render = Callable[[Result, Frame], Response]
@@ -48,7 +49,7 @@ _FAULTS: dict[int | str, dict[str, Any]] = {
 class _Service:
     """Only `_judge` runs off the server's own thread."""
 
-    def __init__(self, scorer: Scorer, clock: Callable[[], float]) -> None:
+    def __init__(self, scorer: Scorer, clock: Clock) -> None:
         self._scorer, self._clock = scorer, clock
         self._alarms, self._calibration = Alarms(), CalibrationWatch(scorer)
         self._uploads = Uploads(MAX_BODY_BYTES, MOST_WAITING * MAX_BODY_BYTES)
@@ -131,9 +132,7 @@ def _picture(result: Result, frame: Frame) -> Response:
     return Response(picture, headers={"X-Verdict": result.verdict}, media_type="image/jpeg")
 
 
-def score_app(
-    scorer: Scorer, token: str | None = None, clock: Callable[[], float] = monotonic
-) -> FastAPI:
+def score_app(scorer: Scorer, token: str | None = None, clock: Clock = monotonic) -> FastAPI:
     routes, service = APIRouter(), _Service(scorer, clock)
 
     @routes.post("/score", response_model=Answer, responses=_FAULTS, openapi_extra=_BODY)
