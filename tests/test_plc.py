@@ -4,41 +4,28 @@ import getpass
 import json
 import shutil
 import subprocess
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import trustme
 from paho.mqtt.client import CallbackAPIVersion, Client
-from pymodbus.client import ModbusTcpClient
 
 from examples import parts
-from runtime.line.modbus import SELECT, STATUS, STATUS_NAMES, TRIGGER
+from runtime.line.handshake import Handshake
+from runtime.line.modbus import SELECT, STATUS, TRIGGER, Modbus
 from runtime.line.models import Models
+from runtime.line.pairing import OnTrigger
+from runtime.line.picking import EveryFrame
+from runtime.line.shots import Shot, Source
+from runtime.line.station import Station
+from runtime.line.triggers import Triggers
 
-from .rig import slowed, station_on
+from .rig import Plc, paused, slowed, station_on, watching
 from .support import free_port, listening, running, until
-
-
-class Plc(ModbusTcpClient):
-    def status(self):
-        registers = self.read_holding_registers(STATUS, count=len(STATUS_NAMES)).registers
-        return dict(zip(STATUS_NAMES, registers, strict=True))
-
-    def fire(self, sequence):
-        self.write_register(TRIGGER, 0)
-        assert not self.write_registers(TRIGGER, [1, sequence]).isError()
-
-    def answer(self):
-        status = until(lambda: (status := self.status())["valid"] and status)
-        (word,) = [word for word in ("pass", "reject", "fault") if status[word]]
-        return word, status["sequence"]
-
-    def ask(self, sequence):
-        self.fire(sequence)
-        return self.answer()
 
 
 @contextmanager
@@ -108,7 +95,7 @@ def test_a_frozen_camera_and_an_empty_belt_never_pass(stream, models, tmp_path):
 
 def test_an_untriggered_pass_expires(stream, models):
     with line(stream, models, pick="every", deadline_s=1, stall_s=30) as (plc, _, _):
-        assert plc.answer()[0] == "pass"
+        until(lambda: plc.status()["pass"])
         stream.mode = "frozen"
         until(lambda: not plc.status()["valid"], seconds=10)
         assert plc.status()["pass"] == 0
@@ -123,6 +110,105 @@ def test_a_changeover(stream, models, model_copy, image_model):
         assert plc.status()["pass"] == 0
         assert (plc.ask(3), plc.status()["model"]) == (("fault", 3), 0)
         assert "no model is named" in until(lambda: verdicts[2:])[0].outcome.error
+
+
+def test_a_trigger_held_through_a_restart_is_a_fault(stream, models, model_copy):
+    with watching(model_copy, stream.url, "--deadline", 9, "--dwell", 9) as (_, plc):
+        plc.write_registers(TRIGGER, [1, 7])  # as a PLC does in every cycle
+        assert plc.answer() == ("fault", 7)
+        assert plc.ask(8) == ("pass", 8)
+
+
+class Still(Source):
+    """A camera, and a clock that moves only when it is told to."""
+
+    name, now, age_s = "still", 100.0, 0
+
+    def __init__(self, frame):
+        self.frame = frame
+
+    def clock(self):
+        return self.now
+
+    def get(self, timeout_s):
+        return Shot(self.name, 1, self.frame, None, self.now - self.age_s, self.now)
+
+
+def stepped(camera, models, triggered=True):
+    """A station that moves only by `step`."""
+    picker = OnTrigger(Triggers(clock=camera.clock), camera) if triggered else EveryFrame()
+    return Station(camera, models, picker, camera.clock)
+
+
+@contextmanager
+def plc_of(station):
+    port = free_port()
+    with closing(Modbus(("127.0.0.1", port), station)), Plc("127.0.0.1", port=port) as plc:
+        yield plc
+
+
+def test_a_read_between_the_deadline_test_and_the_answer_agrees_with_it(models, good):
+    station, seen = stepped(camera := Still(good), models), []
+    handshake, record = Handshake(station), station._record
+    reader = threading.Thread(target=lambda: seen.append(handshake.signals().verdict))
+
+    def record_as_the_deadline_passes(*arguments):
+        camera.now += 2
+        reader.start()
+        reader.join(0.2)
+        return record(*arguments)
+
+    station._record = record_as_the_deadline_passes
+    handshake.request(1)
+    list(station.step(0))
+    reader.join()
+    assert seen == [handshake.signals().verdict] == ["pass"]
+
+
+def test_a_retrigger_right_after_a_missed_deadline_is_no_overrun(models, good):
+    station = stepped(camera := Still(good), models)
+    station.triggers.fire(1)
+    camera.now += 1.01
+    station.triggers.fire(2)
+    assert [(v.sequence, v.outcome.verdict) for v in station.step(0)] == [(1, "error"), (2, "pass")]
+
+
+def test_an_untriggered_result_ages_from_its_capture(models, good):
+    station = stepped(camera := Still(good), models, triggered=False)
+    handshake = Handshake(station, lifetime_s=1)
+    for camera.age_s, at_once, later in ((0.7, "pass", None), (1.1, "error", "error")):
+        list(station.step(0))
+        assert handshake.signals().verdict == at_once
+        camera.now += 0.4
+        assert handshake.signals().verdict == later
+
+
+def test_a_picker_in_trouble_is_a_fault(models, good):
+    station = stepped(Still(good), models, triggered=False)
+    with plc_of(station) as plc:
+        list(station.step(0))
+        assert (plc.status()["pass"], plc.status()["provisional"]) == (1, 0)
+        station.picker.trouble = "the view is not clearing"
+        assert (plc.status()["pass"], plc.status()["fault"]) == (0, 1)
+        assert not station.status()["healthy"]
+
+
+def test_the_plc_sees_a_provisional_gamma(patch_model, good):
+    station = stepped(Still(good), Models({"flange": patch_model}))
+    with plc_of(station) as plc:
+        list(station.step(0))
+        assert (plc.status()["provisional"], plc.status()["alarm"]) == (1, 1)
+
+
+def test_a_sequence_that_the_plc_cannot_read_is_refused(models, good):
+    station = stepped(Still(good), models)
+    with plc_of(station) as plc:
+        station.triggers.fire(2**16 + 7)
+        assert "above 65535" in next(station.step(0)).outcome.error
+        assert (plc.answer(), plc.status()["sequence_high"]) == (("fault", 7), 1)
+        station.triggers.fire()
+        list(station.step(0))
+        assert plc.answer() == ("pass", 1)
 
 
 @pytest.fixture
@@ -198,6 +284,7 @@ def test_mqtt_triggers_and_the_last_will(broker, stream, models, model_copy, tmp
     (port, start), authority = broker, tmp_path / "ca.pem"
     start()
     options = ["--model", model_copy, "--camera", stream.url, "--pick", "trigger", "--deadline", 5]
+    options += ["--dwell", 5]
     options += ["--mqtt", f"mqtts://line@127.0.0.1:{port}/cell", "--mqtt-ca", authority]
     with (
         running("gpnd-runtime", "watch", *options, env={"GPND_MQTT_PASSWORD": "p@ss"}) as process,
@@ -210,6 +297,28 @@ def test_mqtt_triggers_and_the_last_will(broker, stream, models, model_copy, tmp
         assert (result["verdict"], result["sequence"]) == ("pass", 41)
         process.kill()
         until(lambda: messages["status"][-1] == "offline")
+
+
+def test_a_trigger_that_the_broker_held_is_a_fault(
+    broker, stream, models, model_copy, good, bad, tmp_path
+):
+    (port, start), authority = broker, tmp_path / "ca.pem"
+    mosquitto, stream.frame = start(), bad
+    options = ["--mqtt", f"mqtts://line:p%40ss@127.0.0.1:{port}/cell", "--mqtt-ca", authority]
+    with (
+        watching(model_copy, stream.url, *options, "--deadline", 9, "--dwell", 2) as (_, plc),
+        subscriber(port, authority) as (client, messages),
+    ):
+        with paused(mosquitto):
+            client.publish("cell/trigger", "1")
+            time.sleep(2.2)
+            stream.frame = good
+            time.sleep(0.3)
+        assert "paused" in json.loads(until(lambda: messages["result"])[0])["error"]
+        time.sleep(0.5)
+        client.publish("cell/trigger", "2")
+        until(lambda: messages["result"][1:])
+        assert plc.answer() == ("pass", 2)
 
 
 @pytest.mark.parametrize("pick", ["every", "trigger"])

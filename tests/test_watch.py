@@ -16,14 +16,13 @@ from calibration.calibrate import calibrate
 from calibration.methods import Manual
 from examples import parts
 from runtime import Scorer
-from runtime.images import encode_image
 from runtime.line.archive import RejectArchive
 from runtime.line.camera import CameraSettings, configure
 from runtime.line.drift import Drift
-from runtime.line.hot_folder import HotFolder
+from runtime.line.feed import Feed
 from runtime.line.models import Models
 from runtime.line.outputs import Output
-from runtime.line.shots import LineError, redacted
+from runtime.line.shots import LineError, Shot, Source, redacted
 from runtime.line.sources import open_source
 from runtime.line.station import Station
 
@@ -103,19 +102,6 @@ def test_a_signal_flushes_and_exits_cleanly(stream, image_model, number):
         assert process.wait(20) == 0
         counted = process.stderr.read().splitlines()[-1].split(";")[0]
     assert sum(int(word) for word in counted.split() if word.isdigit()) == len(lines)
-
-
-def test_a_hot_folder_never_reads_a_half_written_file(tmp_path, good):
-    content, folder = encode_image(good), HotFolder(tmp_path, stall_s=3)
-    with (tmp_path / "a.png").open("wb") as file:
-        file.write(content[:9000])
-        file.flush()
-        assert folder.get(0.6) is None
-        file.write(content[9000:])
-    assert (folder.get(10).image == good).all()
-    assert folder.get(0.4) is None
-    (tmp_path / "b.png").write_bytes(content[:9000])
-    assert "truncated" in folder.get(10).error
 
 
 def test_camera_settings_are_read_back():
@@ -215,10 +201,56 @@ def test_a_recording_waits_for_its_outputs(image_model, conveyor):
         assert [verdict.number for verdict in station.verdicts()] == written
 
 
-def test_a_hot_folder_waits_for_a_file_that_was_sized_first(tmp_path, good):
-    content, folder = encode_image(good, ".bmp"), HotFolder(tmp_path, stall_s=5)
-    (tmp_path / "today").mkdir()
-    (tmp_path / "today/a.bmp").write_bytes(content[:-9000] + bytes(9000))
-    assert folder.get(0.6) is None
-    (tmp_path / "today/a.bmp").write_bytes(content)
-    assert (folder.get(10).image == good).all()
+def test_a_source_may_reuse_its_buffer(models, good, bad):
+    class Sdk(Source):
+        name, buffer, frames = "sdk", np.empty_like(good), iter([bad, good])
+
+        def get(self, timeout_s):
+            self.buffer[:] = next(self.frames)
+            return Shot(self.name, 1, self.buffer)
+
+    station = Station(Sdk(), models)
+    rejected, _ = *station.step(0), *station.step(0)
+    assert (rejected.shot.image == bad).all()
+
+
+def test_a_stream_that_stays_behind_its_timestamps_is_reconnected():
+    class Lagging:
+        has_timestamps = True
+
+        def __init__(self):
+            connections.append(self)
+            self.count, self.closed = 0, False
+
+        def read(self):
+            time.sleep(0.01)
+            self.count += 1
+            is_behind = self is connections[0] and feed_settled.is_set()
+            return np.array([self.count]), time.monotonic() - 5 * is_behind
+
+        def close(self):
+            self.closed = True
+
+    connections, feed_settled = [], threading.Event()
+    with Feed("lagging", Lagging, stall_s=0.5) as feed:
+        feed.expect_triggers()
+        feed_settled.set()
+        until(lambda: (shot := feed.get(1)) and shot.arrived - shot.not_before > 4)
+        until(lambda: len(connections) > 1)
+    assert connections[0].closed
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--gate-box", "1,2,3"], "expected X,Y,W,H"),
+        (["--gate-box", "1,2,30,40"], "goes with --empty"),
+        (["--gate-box", "400,0,200,100", "--pick", "presence", "--empty", "empty.png"], "box"),
+        (["--sequence-in-name", "{sequence}.png"], "goes with --pick trigger"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(conveyor, tmp_path, options, message):
+    arguments = ["--camera", "video.avi", "--out", tmp_path, *options]
+    done = command("gpnd-runtime", "capture", *arguments, cwd=conveyor)
+    assert done.returncode == 2
+    assert message in done.stderr

@@ -7,34 +7,52 @@ one look did not show it, and the next did.
 import os
 import time
 from collections import OrderedDict
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Generic, TypeVar
 
-from .listing import Change, Listing, Stamp, stamp_of
+from .listing import COARSEST_TIME_S, Change, Listing, Stamp, stamp_of
 from .shots import Clock
 
-Item = TypeVar("Item")
-
 _REMEMBERED = 100_000
-_CLOCK_STEP_S = 10
+_LONG_PAST_S = 10
 _MAY_BE_OPEN = 8  # of the backlog, only the latest files can still be being written
 
 
-class Memory(Generic[Item]):
+class Memory:
     """A set that forgets its oldest members."""
 
     def __init__(self) -> None:
-        self._items = OrderedDict[Item, None]()
+        self._hashes = OrderedDict[int, None]()
 
-    def __contains__(self, item: Item) -> bool:
-        return item in self._items
+    def __contains__(self, item: Hashable) -> bool:
+        return hash(item) in self._hashes
 
-    def add(self, item: Item) -> None:
-        self._items[item] = None
-        if len(self._items) > _REMEMBERED:
-            self._items.popitem(last=False)
+    def add(self, item: Hashable) -> None:
+        self._hashes[hash(item)] = None
+        if len(self._hashes) > _REMEMBERED:
+            self._hashes.popitem(last=False)
+
+
+class WriterClock:
+    """Tells an old file that is moved in from a new one whose writer has a slow clock."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._lag_s = clock, 0.0
+        self._suspected_lag_s, self._suspected_since = 0.0, 0.0
+
+    def is_long_past(self, change: Change) -> bool:
+        """A slow clock is believed once two files, some time apart, lag by the same amount."""
+        now = self._clock()
+        lag_s = time.time() - (now - change.not_before) - change.stamp.modified_ns / 1e9
+        if lag_s > self._lag_s + _LONG_PAST_S:
+            if abs(lag_s - self._suspected_lag_s) > COARSEST_TIME_S:
+                self._suspected_lag_s, self._suspected_since = lag_s, now
+            if now - self._suspected_since < COARSEST_TIME_S:
+                return True
+        self._lag_s, self._suspected_lag_s = max(lag_s, 0), 0
+        return False
 
 
 @dataclass
@@ -54,26 +72,26 @@ class Arrivals:
         self.old: OrderedDict[str, Arrival] = OrderedDict()
         self._folder, self._clock = folder, clock
         self._listing: Listing | None = None
-        self._taken = Memory[Stamp]()
-        self._seen_old = Memory[Stamp]()
+        self._taken, self._seen_old = Memory(), Memory()
         self._inode: int | None = None
         self._was_mounted = False
-        self._writer_lag_s = 0.0  # by how much the writer's clock is behind ours
+        self._writer = WriterClock(clock)
 
-    def look(self) -> None:
-        """After an OSError, as at the start, whatever is found next is old."""
+    def look(self) -> int:
+        """Gives the number of old files never seen before. After an OSError, all found are old."""
         now, listing, self._listing = self._clock(), self._listing, None
-        if not self._is_same_folder() or listing is None:
-            listing, all_are_old = Listing(self._folder, now), True
+        starts_afresh = not self._is_same_folder() or listing is None
+        if starts_afresh or listing is None:
+            listing = Listing(self._folder, now)
             self.new.clear()
-        else:
-            all_are_old = False
         changes, self._listing = listing.look(now), listing
-        usual_lag_s = self._writer_lag_s
-        for change in changes:
-            if change.stamp not in self._taken and not self._continues(change):
-                is_old = all_are_old or self._is_old(change, usual_lag_s)
-                self._add(Arrival(*change, changed=now, is_old=is_old))
+        strangers = 0
+        for change in self._unknown(changes):
+            was_seen = change.stamp in self._seen_old
+            is_old = starts_afresh or was_seen or self._writer.is_long_past(change)
+            self._add(Arrival(*change, changed=now, is_old=is_old))
+            strangers += is_old and not was_seen
+        return strangers
 
     def take(self, arrival: Arrival) -> None:
         self.forget(arrival)
@@ -96,25 +114,19 @@ class Arrivals:
         self._was_mounted, self._inode = is_mounted, inode
         return before == (is_mounted, inode)
 
-    def _continues(self, change: Change) -> bool:
+    def _unknown(self, changes: list[Change]) -> Iterator[Change]:
         """An upload that goes on, or is renamed, keeps the time at which it began."""
-        if change.path in self.new or change.path in self.old:
-            return True
-        for arrival in [*self.new.values(), *islice(reversed(self.old.values()), _MAY_BE_OPEN)]:
-            if arrival.stamp.inode == change.stamp.inode and not stamp_of(arrival.path):
-                self.forget(arrival)
-                arrival.path = change.path
-                self._add(arrival)
-                return True
-        return False
-
-    def _is_old(self, change: Change, usual_lag_s: float) -> bool:
-        """Whether it was seen before, or is dated well before the writer's present."""
-        if change.stamp in self._seen_old:
-            return True
-        last_missing = time.time() - (self._clock() - change.not_before)
-        self._writer_lag_s = last_missing - change.stamp.modified_ns / 1e9
-        return self._writer_lag_s > usual_lag_s + _CLOCK_STEP_S
+        may_be_open = [*self.new.values(), *islice(reversed(self.old.values()), _MAY_BE_OPEN)]
+        by_inode = {arrival.stamp.inode: arrival for arrival in may_be_open}
+        for change in changes:
+            if change.stamp in self._taken or change.path in self.new or change.path in self.old:
+                continue
+            if (renamed := by_inode.get(change.stamp.inode)) and not stamp_of(renamed.path):
+                self.forget(renamed)
+                renamed.path = change.path
+                self._add(renamed)
+            else:
+                yield change
 
     def _add(self, arrival: Arrival) -> None:
         (self.old if arrival.is_old else self.new)[arrival.path] = arrival

@@ -21,7 +21,7 @@ class Contents:
     """Of the files that have been taken."""
 
     def __init__(self) -> None:
-        self._marks = Memory[int]()
+        self._marks = Memory()
         self._beginnings = deque[tuple[int, int, bytes]](maxlen=16)  # inode, length and digest
 
     def repeats(self, arrival: Arrival, content: bytes, is_whole: bool) -> bool:
@@ -43,7 +43,7 @@ class Contents:
     def _is_copy(self, arrival: Arrival, content: bytes) -> bool:
         """A move to another disk makes a new file, but with the same bytes and name or time."""
         digest = sha256(content).digest()
-        marks = hash((digest, Path(arrival.path).name)), hash((digest, arrival.stamp.modified_ns))
+        marks = (digest, Path(arrival.path).name), (digest, arrival.stamp.modified_ns)
         is_known = any(mark in self._marks for mark in marks)
         for mark in marks:
             self._marks.add(mark)

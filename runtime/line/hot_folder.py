@@ -1,5 +1,6 @@
 """A folder that a camera drops images into."""
 
+import logging
 import re
 import threading
 import time
@@ -17,6 +18,8 @@ from .shots import Clock, LineError, Shot, Source
 _POLL_S = 0.05
 _SETTLE_S = 0.25
 _OLD_TRIED = 8  # files of the backlog at a time, so that an unfinished one holds up no others
+
+log = logging.getLogger("gpnd")
 
 
 class HotFolder(Source):
@@ -71,12 +74,19 @@ class HotFolder(Source):
         with self._lock:
             self._next_look = self._clock() + _POLL_S / 2
             try:
-                self._arrivals.look()
-                self._outage = None
+                old_files, self._outage = self._arrivals.look(), None
             except OSError as error:
-                self._outage = f"cannot list it: {error.strerror}"
+                old_files, self._outage = 0, f"cannot list it: {error.strerror}"
             if not self._gives_backlog:
-                self._arrivals.skip_backlog()
+                self._skip_backlog(old_files)
+
+    def _skip_backlog(self, newly_found: int) -> None:
+        self._arrivals.skip_backlog()
+        if newly_found:
+            self.dropped += newly_found
+            log.warning(
+                "%d old files appeared in %s, and answer no trigger", newly_found, self.name
+            )
 
     def _report_outage(self) -> Shot | None:
         if self._clock() < self._next_report:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..images import is_image_name
 
-_COARSEST_TIME_S = 2.5  # FAT rounds times to 2 s, so an unchanged time proves nothing at first
+COARSEST_TIME_S = 2.5  # FAT rounds times to 2 s, so an unchanged time proves nothing at first
 _RECHECKED = 300  # known files in each look; only so is a file noticed that is overwritten in place
 
 
@@ -73,7 +73,7 @@ class Listing:
     def _added(self, path: str, folder: _Folder, now: float) -> Iterator[Change]:
         if (stamp := stamp_of(path)) != folder.stamp or stamp is None:
             folder.stamp, folder.changed = stamp, now
-        if folder.listed - folder.changed < _COARSEST_TIME_S:
+        if folder.listed - folder.changed < COARSEST_TIME_S:
             yield from self._list(path, folder, now)
         for child_path, child in list(folder.children.items()):
             try:
