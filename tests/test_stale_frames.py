@@ -16,6 +16,7 @@ from calibration.calibrate import calibrate
 from calibration.methods import Manual
 from runtime import Scorer
 from runtime.images import encode_image
+from runtime.line.modbus import TRIGGER
 
 from .rig import paused, watching
 from .support import free_port, until
@@ -53,6 +54,7 @@ def judge(hot, frame, lure=None):
     folder, plc = hot
     plc.fire(next(NUMBERS))
     if lure:
+        time.sleep(0.15)  # the station has looked at the folder since the trigger
         lure()
         time.sleep(LURE_S)
     path = drop(folder, frame)
@@ -93,13 +95,13 @@ def test_a_missing_picture_comes_during_the_next_trigger(hot, good, bad):
 
 def test_a_share_drops_out_and_returns(hot, good, bad):
     folder, plc = hot
+    assert judge(hot, good)[0] == "pass"
     away = folder.rename(folder.with_name("away"))
     until(lambda: plc.status()["alarm"])
+    folder.mkdir()  # as a mount point is left behind
+    until(lambda: not plc.status()["alarm"])
     drop(away, good, skew_s=-86400)
-    drop(away, good)
-    away.rename(folder)
-    assert judge(hot, bad, lambda: None)[0] == "reject"
-    assert not plc.status()["alarm"]
+    assert judge(hot, bad, lambda: away.rename(folder))[0] == "reject"
 
 
 def test_pictures_are_paired_by_the_sequence_in_their_names(model, good, bad, tmp_path):
@@ -110,8 +112,8 @@ def test_pictures_are_paired_by_the_sequence_in_their_names(model, good, bad, tm
         assert plc.answer() == ("reject", 8)
 
 
-def test_a_link_holds_frames_and_a_process_is_paused(model, stream, good, bad):
-    with watching(model, stream.url, *PATIENT, "--trigger-delay", 0.2) as (process, plc):
+def test_a_link_holds_frames_and_catches_up(model, stream, good, bad):
+    with watching(model, stream.url, *PATIENT, "--trigger-delay", 0.2) as (_, plc):
         assert plc.ask(1) == ("pass", 1)
         stream.held = True
         time.sleep(0.6)
@@ -120,27 +122,22 @@ def test_a_link_holds_frames_and_a_process_is_paused(model, stream, good, bad):
         time.sleep(0.3)
         stream.held = False
         assert plc.answer() == ("reject", 2)
-    stream.frame = good
-    with watching(model, stream.url, *PATIENT) as (process, plc):
+
+
+@pytest.mark.parametrize("part_stays", [True, False])
+def test_a_trigger_comes_while_the_process_is_paused(model, stream, good, bad, part_stays):
+    options = ["--deadline", 9, "--dwell", 9 if part_stays else 1]
+    with watching(model, stream.url, *options) as (process, plc):
+        plc.write_register(TRIGGER, 0)
+        trigger = threading.Thread(target=plc.write_registers, args=(TRIGGER, [1, 1]))
         with paused(process):
-            time.sleep(1.4)
+            time.sleep(1.3 if part_stays else 0.1)
             stream.frame = bad
-            time.sleep(0.1)
-        assert plc.ask(3) == ("reject", 3)
-
-
-def test_a_trigger_waits_for_a_paused_process(model, stream, good, bad):
-    stream.frame = bad
-    with watching(model, stream.url, "--deadline", 9) as (process, plc):
-        plc.write_register(0, 0)
-        with paused(process):
-            time.sleep(0.1)
-            (trigger := threading.Thread(target=plc.write_registers, args=(0, [1, 1]))).start()
-            time.sleep(1.2)
-            stream.frame = good
-            time.sleep(0.2)
+            trigger.start()
+            time.sleep(0.2 if part_stays else 1.4)
+            stream.frame = bad if part_stays else good
         trigger.join()
-        assert plc.answer() == ("fault", 1)
+        assert plc.answer() == ("reject" if part_stays else "fault", 1)
 
 
 @contextmanager

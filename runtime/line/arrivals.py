@@ -73,8 +73,8 @@ class Arrivals:
         self._folder, self._clock = folder, clock
         self._listing: Listing | None = None
         self._taken, self._seen_old = Memory(), Memory()
-        self._inode: int | None = None
-        self._was_mounted = False
+        self._identity: tuple[int, int] | None = None  # the folder's device and inode
+        self._mount_point: Path | None = None
         self._writer = WriterClock(clock)
 
     def look(self) -> int:
@@ -107,12 +107,14 @@ class Arrivals:
 
     def _is_same_folder(self) -> bool:
         """A share that drops out may leave its empty mount point behind, with no error."""
-        is_mounted, inode = os.path.ismount(self._folder), self._folder.stat().st_ino
-        if self._was_mounted and not is_mounted:
+        if self._mount_point and not os.path.ismount(self._mount_point):
             raise OSError(0, "it is no longer mounted")
-        before = self._was_mounted, self._inode
-        self._was_mounted, self._inode = is_mounted, inode
-        return before == (is_mounted, inode)
+        status, before = self._folder.stat(), self._identity
+        self._identity = status.st_dev, status.st_ino
+        if self._identity != before:
+            real = self._folder.resolve()
+            self._mount_point = next(filter(os.path.ismount, [real, *real.parents]), None)
+        return self._identity == before
 
     def _unknown(self, changes: list[Change]) -> Iterator[Change]:
         """An upload that goes on, or is renamed, keeps the time at which it began."""

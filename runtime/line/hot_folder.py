@@ -84,9 +84,7 @@ class HotFolder(Source):
         self._arrivals.skip_backlog()
         if newly_found:
             self.dropped += newly_found
-            log.warning(
-                "%d old files appeared in %s, and answer no trigger", newly_found, self.name
-            )
+            log.warning("%d old files in %s answer no trigger", newly_found, self.name)
 
     def _report_outage(self) -> Shot | None:
         if self._clock() < self._next_report:
