@@ -236,6 +236,7 @@ def test_a_stream_that_stays_behind_its_timestamps_is_reconnected():
         feed.expect_triggers()
         feed_settled.set()
         until(lambda: (shot := feed.get(1)) and shot.arrived - shot.not_before > 4)
+        assert "lags" in until(lambda: (shot := feed.get(1)) and shot.error)
         until(lambda: len(connections) > 1)
     assert connections[0].closed
 

@@ -39,6 +39,7 @@ class Feed(Source):
         self._changed, self._closed = threading.Condition(), threading.Event()
         self._settled = threading.Event()
         self._newest: Shot | None = None
+        self._fell_behind = False
         self._previous: Array | None = None
         self._count, self._trouble = 0, "stalled"
         began, connection = monotonic(), connect()
@@ -66,9 +67,7 @@ class Feed(Source):
         """Until it stalls, freezes or stays behind. A new connection starts with empty queues."""
         times = (ByTimestamps if connection.has_timestamps else ByPace)(began)
         last_new = last_prompt = monotonic()
-        while (
-            not self._closed.is_set() and monotonic() - min(last_new, last_prompt) < self._stall_s
-        ):
+        while not self._closed.is_set() and monotonic() - last_new < self._stall_s:
             image, timestamp = connection.read()
             arrived = monotonic()
             not_before = times.not_before(arrived, timestamp)
@@ -76,6 +75,9 @@ class Feed(Source):
                 self._settled.set()
             if not times.settled or arrived - times.taken < _BEHIND_S:
                 last_prompt = arrived
+            elif arrived - last_prompt > self._stall_s:
+                self._fell_behind = True
+                return
             if self._previous is not None and np.array_equal(image, self._previous):
                 self._trouble = "frozen"
             else:
@@ -93,6 +95,9 @@ class Feed(Source):
         with self._changed:
             self._changed.wait_for(lambda: self._newest, timeout_s)
             shot, self._newest = self._newest, None
+            if self._fell_behind:  # the frames still on their way are lost, with any parts in them
+                self._fell_behind = False
+                return Shot(self.name, self._count, error="the stream lags behind; reconnecting")
             if monotonic() - self._heard < self._stall_s:
                 return shot
             self._heard = monotonic()
