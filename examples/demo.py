@@ -14,7 +14,7 @@ from . import parts
 _STEPS = (
     "gpnd-train parts/train/good --out run.pt",
     "gpnd-export --checkpoint run.pt --out model",
-    "gpnd-calibrate --model model --good parts/site --false-reject 0.01",
+    "gpnd-calibrate --model model --good parts/site",
     "gpnd-evaluate --model model parts --report report.html",
     "gpnd-runtime watch --model model --camera conveyor.avi --pick presence --empty empty.png"
     " --rejects rejects",

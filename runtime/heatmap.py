@@ -10,6 +10,7 @@ import numpy as np
 
 from .arrays import Array, Floats
 from .outline import outlined
+from .overlays import tagged
 from .pixels import displayable
 from .preprocessing import Box, ImagePreprocessing
 
@@ -111,7 +112,7 @@ class HeatGrid:
         if 2 * cv2.countNonZero(hot) > cv2.countNonZero(inspected):  # that line points at nothing
             worst = heat > (np.median(heat[hot > 0]) + heat.max()) / 2
             _draw_outlines(picture, heat, worst.view(np.uint8), inspected)
-        return picture
+        return tagged(picture) if hot.any() else picture
 
 
 def _draw_outlines(picture: Array, heat: Floats, hot: Array, inspected: Array) -> None:

@@ -4,6 +4,7 @@ import base64
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 import cv2
@@ -16,6 +17,8 @@ from runtime.fingerprints import thumbnail
 from runtime.frames import Frame, Prepared, source_of
 from runtime.gates import Gates
 from runtime.images import encode_image
+from runtime.masks import read_mask
+from runtime.overlays import prepare_photo
 from runtime.pixels import WHITE, usual_white_level
 from runtime.prefetch import prefetch
 from runtime.preprocessing import ImagePreprocessing, load_frame
@@ -38,7 +41,8 @@ def survey_images(frames: Sequence[Frame], settings: Settings, side_unit: int | 
         raise TrainingError("found no images: training needs photos of good parts")
     preprocessing = _preprocessing(frames, settings, side_unit)
     digests, thumbnails, facts = [], [], []
-    for image in tqdm(_each(preprocessing.prepare, frames), "reading", len(frames), disable=None):
+    photos = _each(partial(prepare_photo, preprocessing), frames)
+    for image in tqdm(photos, "reading", len(frames), disable=None):
         assert image.size and image.brightness is not None and image.sharpness is not None
         digests.append(image.digest)
         thumbnails.append(thumbnail(image.values))
@@ -122,14 +126,11 @@ def _ignored(
     if settings.ignore_mask is None:
         return None
     x, y, w, h = roi
-    (width, height), mask = frame, next(_each(load_frame, [settings.ignore_mask]))
-    if abs(math.log(mask.shape[1] / mask.shape[0] * height / width)) > 0.1:
-        raise TrainingError(
-            f"the ignore mask is {mask.shape[1]}x{mask.shape[0]}, the images {width}x{height}: "
-            "draw it over a whole frame"
-        )
-    mask = mask.max(axis=2) if mask.ndim == 3 else mask
-    marked = cv2.resize(255 * (mask > mask.max() / 2).astype(np.uint8), frame)[y : y + h, x : x + w]
+    try:
+        mask = read_mask(settings.ignore_mask, frame, painted=True)
+    except FrameError as error:
+        raise TrainingError(f"the ignore mask {settings.ignore_mask}: {error}") from None
+    marked = 255 * mask[y : y + h, x : x + w].view(np.uint8)
     ignored: Array = cv2.resize(marked, working, interpolation=cv2.INTER_AREA) > 127
     if ignored.all() or not ignored.any():
         raise TrainingError(

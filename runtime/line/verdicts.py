@@ -7,7 +7,17 @@ from ..formats import COLUMNS
 from ..result import Fault, Result
 from .shots import Shot
 
-LINE_COLUMNS = ("frame", "time", "sequence", *COLUMNS, "age_ms", "dropped", "backlog")
+LINE_COLUMNS = (
+    "frame",
+    "time",
+    "sequence",
+    *COLUMNS,
+    "age_ms",
+    "dropped",
+    "backlog",
+    "number",
+    "model",
+)
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,8 @@ class _Metrics(Collector):
             alarms.add_metric([name], 1)
         yield alarms
         yield CounterMetricFamily("gpnd_dropped", "frames not looked at", status.get("dropped", 0))
+        unmatched = status.get("unmatched", 0)
+        yield CounterMetricFamily("gpnd_unmatched", "pictures that matched no trigger", unmatched)
         for name in ("healthy", "gamma", "log_density", "latency_ms"):
             if status.get(name) is not None:
                 yield GaugeMetricFamily(f"gpnd_{name}", f"the latest {name}", float(status[name]))
