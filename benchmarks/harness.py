@@ -15,7 +15,7 @@ import numpy as np
 from runtime import Result, Scorer
 from runtime.arrays import Floats
 from runtime.frames import Frame
-from runtime.storage import write_atomic
+from runtime.model.atomic import write_atomic
 
 PEERS = Path(__file__).with_name("peers.py")
 FOLDER = click.Path(exists=True, path_type=Path)

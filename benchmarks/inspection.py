@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 
 from calibration.evaluate import TestSet, find_masks, read_mask, read_test_set
-from calibration.localisation import PixelTally
 from calibration.methods import FalseReject
-from calibration.metrics import Measures, Sweep
+from calibration.statistics.localisation import PixelTally
+from calibration.statistics.metrics import Measures, Sweep
 from runtime import Result
 from runtime.arrays import Floats
-from runtime.images import find_images
+from runtime.inputs.decoding import find_images
 
 from .harness import (
     FOLDER,

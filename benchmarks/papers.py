@@ -13,9 +13,9 @@ import click
 import numpy as np
 
 from calibration.methods import BestF1
-from calibration.metrics import Measures, Sweep
+from calibration.statistics.metrics import Measures, Sweep
 from runtime.arrays import Array, Floats
-from runtime.images import find_images, read_image
+from runtime.inputs.decoding import find_images, read_image
 
 from .harness import FOLDER, cached, label, print_table, runs_option, set_option, terms_of, trained
 

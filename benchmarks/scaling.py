@@ -16,7 +16,7 @@ import numpy as np
 from examples import parts
 from runtime import Scorer
 from runtime.arrays import Array
-from runtime.images import encode_image
+from runtime.inputs.decoding import encode_image
 
 from .harness import FOLDER, print_table
 from .speed import SCRIPTS

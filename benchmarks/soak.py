@@ -9,12 +9,12 @@ import click
 import numpy as np
 
 from examples import parts
-from runtime.line.archive import RejectArchive
+from runtime.line.http.server import WebServer
+from runtime.line.http.watch_api import watch_app
 from runtime.line.models import Models
+from runtime.line.outputs.archive import RejectArchive
 from runtime.line.shots import Shot, Source
 from runtime.line.station import Station
-from runtime.line.watch_api import watch_app
-from runtime.line.web import WebServer
 
 from .harness import FOLDER, print_table
 

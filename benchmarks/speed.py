@@ -20,8 +20,8 @@ import onnx
 import onnxruntime
 
 from runtime import Scorer
-from runtime.images import find_images, read_image
-from runtime.pixels import displayable
+from runtime.inputs.decoding import find_images, read_image
+from runtime.inputs.resizing import displayable
 
 from .harness import FOLDER, PEERS, cached, peer, peers_option, print_table, runs_option
 from .peers import laps_ms

@@ -17,7 +17,7 @@ import numpy as np
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 
-from calibration.metrics import Sweep
+from calibration.statistics.metrics import Sweep
 from runtime import FrameError, Scorer
 from runtime.arrays import Array, Floats
 

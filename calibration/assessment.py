@@ -4,14 +4,14 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from runtime.formats import printable
-from runtime.threshold import Threshold
+from runtime.explain.text import printable
+from runtime.model.calibration import Threshold
 
-from .conformal import Rate
-from .findings import Finding
-from .localisation import Localisation
-from .metrics import Measures
-from .scored import Scored, scores_of
+from .sample.findings import Finding
+from .sample.scored import Scored, scores_of
+from .statistics.conformal import Rate
+from .statistics.localisation import Localisation
+from .statistics.metrics import Measures
 
 MEASURE_NAMES = {
     "auroc": "AUROC",

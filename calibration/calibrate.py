@@ -6,16 +6,16 @@ from contextlib import contextmanager, nullcontext
 from filelock import SoftFileLock, Timeout
 
 from runtime import Scorer
-from runtime.threshold import Calibration, Reference, SetBy, Threshold
+from runtime.model.calibration import Calibration, Reference, SetBy, Threshold
 
 from .assessment import Assessment
 from .errors import CalibrationError
-from .findings import Finding
-from .guards import check_gates, doubts
 from .methods import Choice, Default, Method
-from .refusals import passing_known_defects, refuse, resting_on_outliers
-from .sample import Sample
-from .scored import Frames
+from .sample.counting import Sample
+from .sample.findings import Finding
+from .sample.guards import check_gates, doubts
+from .sample.refusals import passing_known_defects, refuse, resting_on_outliers
+from .sample.scored import Frames
 
 _LOCK, _WAIT_S = ".calibration.lock", 60
 

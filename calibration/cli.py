@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 
 from runtime import Scorer
-from runtime.console import Command, Function, log, scorer_options
-from runtime.graphs import Device
-from runtime.threshold import Threshold
+from runtime.cli.options import Command, Function, log, scorer_options
+from runtime.model.calibration import Threshold
+from runtime.scoring.engine import Device
 
 from .assessment import Assessment
 from .calibrate import calibrate, roll_back

@@ -5,18 +5,18 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-import runtime.masks
+import runtime.inputs.masks
 from runtime import FrameError, Scorer
 from runtime.arrays import Array
-from runtime.images import find_images
+from runtime.inputs.decoding import find_images
 
 from .assessment import Assessment
 from .errors import CalibrationError
-from .guards import doubts
-from .localisation import Localisation, PixelTally
 from .methods import error_rates
-from .sample import Sample
-from .scored import Frames, Scored
+from .sample.counting import Sample
+from .sample.guards import doubts
+from .sample.scored import Frames, Scored
+from .statistics.localisation import Localisation, PixelTally
 
 
 @dataclass(frozen=True)
@@ -94,11 +94,11 @@ def find_masks(images: list[Path], folder: Path) -> list[Path | None]:
 
 def _mask(path: Path, size: tuple[int, int] | None) -> Array:
     try:
-        return runtime.masks.read_mask(path, size)
+        return runtime.inputs.masks.read_mask(path, size)
     except FrameError as error:
         raise CalibrationError(f"{path}: {error}") from None
 
 
 def read_mask(path: Path, size: tuple[int, int]) -> Array:
     """(H, W) bool, for a map that was itself stretched to `size`."""
-    return runtime.masks.stretched(_mask(path, None), size)
+    return runtime.inputs.masks.stretched(_mask(path, None), size)

@@ -7,12 +7,19 @@ import numpy as np
 from pydantic import Field
 
 from runtime.arrays import Floats
-from runtime.records import Record, validating
+from runtime.schema import Record, validating
 
-from .conformal import DEFAULT_RATE, FEWEST_GOOD, Rate, count_needed, rank_for, supported_rate
-from .default_rule import DefaultGamma
 from .errors import CalibrationError
-from .metrics import Sweep
+from .statistics.conformal import (
+    DEFAULT_RATE,
+    FEWEST_GOOD,
+    Rate,
+    count_needed,
+    rank_for,
+    supported_rate,
+)
+from .statistics.default_rule import DefaultGamma
+from .statistics.metrics import Sweep
 
 _FOLDS = 5
 

@@ -8,14 +8,14 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from runtime.formats import printable
-from runtime.images import encode_image
-from runtime.storage import write_atomic
+from runtime.explain.text import printable
+from runtime.inputs.decoding import encode_image
+from runtime.model.atomic import write_atomic
 
 from .assessment import MEASURE_NAMES, Assessment
 from .methods import error_rates
-from .metrics import Sweep
-from .scored import Scored, scores_of
+from .sample.scored import Scored, scores_of
+from .statistics.metrics import Sweep
 
 _BINS, _GALLERY, _PICTURE_PX = 36, 6, 360
 

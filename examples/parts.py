@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from runtime.arrays import Array
-from runtime.images import encode_image
+from runtime.inputs.decoding import encode_image
 
 DEFECTS = ("scratch", "stain", "chip", "missing_hole")
 WIDTH, HEIGHT = 480, 360

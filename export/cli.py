@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from runtime.console import Command, log, needs_extra
+from runtime.cli.options import Command, log, needs_extra
 from runtime.scorer import default_model
 
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from calibration.outliers import spread
 from runtime import ModelError, Scorer
 from runtime.arrays import Array, Floats
-from runtime.graphs import CPU
-from runtime.manifest import FEATURES, MANIFEST, SEEN, Manifest
-from runtime.manifold import Manifold, Placement
-from runtime.score import Coordinates, FittedDensity
-from runtime.storage import write_atomic
-from runtime.threshold import Calibration, Threshold
+from runtime.model.atomic import write_atomic
+from runtime.model.calibration import Calibration, Threshold
+from runtime.model.manifest import FEATURES, MANIFEST, SEEN, Manifest
+from runtime.scoring.engine import CPU
+from runtime.scoring.geometry import Coordinates, FittedDensity
+from runtime.scoring.manifold import Manifold, Placement
+from runtime.scoring.outliers import spread
 from training.checkpoint import Checkpoint
 
 from .errors import ExportError
@@ -76,7 +76,7 @@ def _checked_graphs(run: Checkpoint) -> tuple[dict[str, bytes], Manifold]:
     design, networks, frames = run.design, run.networks(), run.fit.values[:64].numpy()
     files, features = {}, None
     if tiling := design.tiling:
-        from training.descriptors import Descriptors  # timm is slow to import
+        from training.backbone.descriptors import Descriptors  # timm is slow to import
 
         descriptors = Descriptors.restored(run.settings, run.descriptors)
         frames, features = frames[:2], descriptors.on_array

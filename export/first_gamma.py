@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calibration.default_rule import DefaultGamma
-from calibration.outliers import deviations_below
-from calibration.sketches import fingerprint
+from calibration.sample.sketches import fingerprint
+from calibration.statistics.default_rule import DefaultGamma
 from runtime.arrays import Floats
-from runtime.fingerprints import thumbnail
 from runtime.frames import Prepared
-from runtime.gates import measure_quality
-from runtime.threshold import Reference, SetBy, Threshold
+from runtime.inputs.copies import thumbnail
+from runtime.inputs.quality import measure_quality
+from runtime.model.calibration import Reference, SetBy, Threshold
+from runtime.scoring.outliers import deviations_below
 from training.checkpoint import Checkpoint
 
 _LISTED = 5

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from runtime.arrays import Floats
-from runtime.densities import LatentDensity, ResidualDensity
-from runtime.score import Coordinates, FittedDensity
+from runtime.scoring.densities import LatentDensity, ResidualDensity
+from runtime.scoring.geometry import Coordinates, FittedDensity
 
 _SHAPES = (0.5, 2.5)  # a larger shape has a cliff for a tail
 _FLOOR_QUANTILE = 0.01

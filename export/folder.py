@@ -8,9 +8,9 @@ from itertools import count
 from pathlib import Path
 
 from runtime import ModelError
-from runtime.manifest import MANIFEST, Manifest
-from runtime.storage import scratch_beside, sync_folder
-from runtime.threshold import Calibration
+from runtime.model.atomic import scratch_beside, sync_folder
+from runtime.model.calibration import Calibration
+from runtime.model.manifest import MANIFEST, Manifest
 
 from .errors import ExportError
 

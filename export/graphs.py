@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from runtime.arrays import Floats
-from runtime.graphs import Graph
-from runtime.manifest import DECODER, DECODER_JVP, ENCODER
+from runtime.model.manifest import DECODER, DECODER_JVP, ENCODER
+from runtime.scoring.engine import Graph
 from training.tracing import to_onnx
 
 from .errors import ExportError

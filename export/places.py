@@ -5,12 +5,12 @@ from itertools import cycle, islice
 import numpy as np
 
 from runtime.arrays import Floats
-from runtime.layout import Layout, variety
-from runtime.manifest import FEATURES, Design
-from runtime.manifold import Manifold
-from runtime.residual import Weighting
-from training.augmentation import moved
+from runtime.model.manifest import FEATURES, Design
+from runtime.scoring.manifold import Manifold
+from runtime.scoring.variety import Layout, variety
+from runtime.scoring.weighting import Weighting
 from training.checkpoint import Checkpoint
+from training.data.augmentation import moved
 
 _VIEWS = 40
 _NORMAL_RANGE = 2.563  # deviations from the 10% to the 90% quantile

@@ -6,7 +6,7 @@ from . import telemetry
 telemetry.switch_off()  # before any module here imports onnxruntime
 
 from .errors import DeviceError, FrameError, GpndError, ModelError
-from .heatmap import Region
+from .explain.heatmap import Region
 from .result import Fault, Result, Terms
 from .scorer import Scorer
 

@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 from .arrays import Array, Floats
 from .errors import FrameError
+from .explain.heatmap import HeatGrid, Region
 from .frames import Frame
-from .heatmap import HeatGrid, Region
-from .preprocessing import load_frame
+from .inputs.image import load_frame
 
 
 class Terms(NamedTuple):

@@ -12,17 +12,17 @@ import numpy as np
 
 from .arrays import Floats
 from .errors import DeviceError, FrameError, GpndError
+from .explain.heatmap import HeatGrid, cell_heat, pixel_heat
+from .explain.outline import cell_tones
 from .frames import Frame, Prepared, source_of
-from .graphs import CPU, CUDA, Device, prepare_cuda
-from .heatmap import HeatGrid, cell_heat, pixel_heat
-from .manifest import Manifest
-from .manifold import Manifold
 from .misreading import check_pixel_format
-from .outline import cell_tones
+from .model.calibration import Calibration, Threshold
+from .model.manifest import Manifest
 from .prefetch import chunks, prefetch_files
 from .result import Fault, Result, Terms
+from .scoring.engine import CPU, CUDA, Device, prepare_cuda
+from .scoring.manifold import Manifold
 from .stopwatch import Stopwatch
-from .threshold import Calibration, Threshold
 
 log = logging.getLogger("gpnd")
 

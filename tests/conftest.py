@@ -13,8 +13,8 @@ from calibration.methods import Manual
 from examples import parts
 from runtime import Scorer
 from runtime.line.models import Models
+from tests.runtime.line.rig import Stream
 
-from .rig import Stream
 from .support import build, table_lines
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)

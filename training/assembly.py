@@ -4,14 +4,14 @@ import math
 
 import torch
 
-from runtime.manifest import Design
-from runtime.residual import Weighting
-from runtime.score import Scoring, Weights
+from runtime.model.manifest import Design
+from runtime.scoring.geometry import Scoring, Weights
+from runtime.scoring.weighting import Weighting
 
-from .dataset import Dataset
-from .descriptors import plan_tiling
-from .networks import Convolutional, Dense
-from .objectives import OBJECTIVES, Autoencoder
+from .backbone.descriptors import plan_tiling
+from .data.dataset import Dataset
+from .networks.architectures import Convolutional, Dense
+from .networks.objectives import OBJECTIVES, Autoencoder
 from .settings import Settings
 
 

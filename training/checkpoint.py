@@ -11,14 +11,14 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from runtime.manifest import Design
-from runtime.migrations import CHECKPOINT_FORMAT
-from runtime.records import validating
-from runtime.storage import write_atomic
+from runtime.model.atomic import write_atomic
+from runtime.model.manifest import Design
+from runtime.model.migrations import CHECKPOINT_FORMAT
+from runtime.schema import validating
 
 from .assembly import networks_for
 from .errors import CheckpointError
-from .objectives import Autoencoder
+from .networks.objectives import Autoencoder
 from .settings import Settings
 
 

@@ -5,9 +5,9 @@ from typing import Any, get_args
 
 import click
 
-from runtime.console import Command, device_option, log, needs_extra
-from runtime.graphs import Device
-from runtime.manifest import Kind
+from runtime.cli.options import Command, device_option, log, needs_extra
+from runtime.model.manifest import Kind
+from runtime.scoring.engine import Device
 
 from .settings import Objective, Preset, Settings
 

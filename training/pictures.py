@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from torch import Tensor
 from torchvision.utils import make_grid
 
-from runtime.images import encode_image
-from runtime.pixels import displayable
+from runtime.inputs.decoding import encode_image
+from runtime.inputs.resizing import displayable
 
 from .checkpoint import Checkpoint
 

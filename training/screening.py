@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from calibration.outliers import deviations_below
 from runtime.arrays import Array, Floats
+from runtime.scoring.outliers import deviations_below
 
 from .assembly import networks_for
-from .dataset import Dataset
-from .loop import Trainer
+from .data.dataset import Dataset
+from .networks.loop import Trainer
 from .settings import Settings
 
 _SCOUT_STEPS = 300  # enough to learn what is common, and too few to learn a stray by heart

@@ -13,9 +13,9 @@ from pydantic import (
     model_validator,
 )
 
-from runtime.manifest import Kind
-from runtime.records import Record, validating
-from runtime.score import Weights
+from runtime.model.manifest import Kind
+from runtime.schema import Record, validating
+from runtime.scoring.geometry import Weights
 
 from .errors import TrainingError
 

@@ -16,21 +16,21 @@ from torch import Tensor
 from runtime.arrays import Array
 from runtime.errors import DeviceError
 from runtime.frames import Frame
-from runtime.graphs import Device
-from runtime.images import find_images
-from runtime.tables import array_rows, read_rows
+from runtime.inputs.decoding import find_images
+from runtime.inputs.tables.reading import array_rows, read_rows
+from runtime.scoring.engine import Device
 
 from .assembly import completed, design_for, networks_for
+from .backbone.descriptors import CELL_PX, Descriptors
 from .checkpoint import Checkpoint, Stored
-from .dataset import Dataset
-from .descriptors import CELL_PX, Descriptors
+from .data.dataset import Dataset
+from .data.image_survey import survey_images
+from .data.samples import sample_pool, some_tiles
+from .data.table_survey import survey_table
 from .errors import TrainingError
-from .image_survey import survey_images
-from .loop import Trainer
-from .samples import sample_pool, some_tiles
+from .networks.loop import Trainer
 from .screening import screen
 from .settings import Settings
-from .table_survey import survey_table
 
 Good = str | os.PathLike[str] | Sequence[Frame] | Array
 

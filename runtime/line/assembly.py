@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from ..console import needs_extra
+from ..cli.options import needs_extra
 from ..errors import FrameError
-from ..images import read_image
-from .camera import CameraSettings
+from ..inputs.decoding import read_image
 from .models import Models
-from .on_presence import OnPresence
-from .pairing import OnTrigger
-from .picking import EveryFrame
-from .presence import PresenceGate
+from .picking.every import EveryFrame
+from .picking.pairing import OnTrigger
+from .picking.presence.gate import PresenceGate
+from .picking.presence.picker import OnPresence
+from .picking.triggers import Triggers
 from .shots import LineError, Source
 from .sources import open_source
+from .sources.camera import CameraSettings
 from .station import Station
-from .triggers import Triggers
 
 Address = tuple[str, int]
 
@@ -104,17 +104,17 @@ def _picker(settings: LineSettings, source: Source, gate: PresenceGate | None) -
 
 def _listen(station: Station, settings: LineSettings, stack: ExitStack) -> None:
     if settings.http:
-        from .watch_api import watch_app
-        from .web import WebServer
+        from .http.server import WebServer
+        from .http.watch_api import watch_app
 
         server = WebServer(watch_app(station, http_token()), settings.http, http_token())
         log.info("live page: %s", stack.enter_context(closing(server)).url)
     if settings.modbus:
-        from .modbus import Modbus
+        from .plc.modbus import Modbus
 
         stack.enter_context(closing(Modbus(settings.modbus, station, settings.deadline_s)))
     if settings.mqtt:
-        from .mqtt import Mqtt
+        from .plc.mqtt import Mqtt
 
         broker = stack.enter_context(closing(Mqtt(settings.mqtt, station, settings.mqtt_ca)))
         station.outputs.append(broker.output())

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ..errors import GpndError, ModelError
+from ..model.calibration import CALIBRATION
 from ..result import Fault, Result
 from ..scorer import Scorer
-from ..threshold import CALIBRATION
-from .alarms import Alarms
-from .drift import Drift
+from .health.alarms import Alarms
+from .health.drift import Drift
 from .shots import LineError, Shot
 
 _PROVISIONAL = "gamma is export's first guess: run gpnd-calibrate on this line's good parts"

@@ -10,12 +10,12 @@ from time import monotonic
 from typing import Any
 
 from ..result import Fault, Result
-from .alarms import Alarms
+from .health.alarms import Alarms
 from .models import Models
 from .outputs import Output
-from .picking import EveryFrame
+from .picking.every import EveryFrame
+from .picking.triggers import Trigger
 from .shots import Clock, Shot, Source
-from .triggers import Trigger
 from .verdicts import Verdict
 
 _TICK_S = 0.1

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..formats import COLUMNS
+from ..explain.text import COLUMNS
 from ..result import Fault, Result
 from .shots import Shot
 

@@ -1,0 +1,1 @@
+"""The labelled frames, and whether they can be trusted."""

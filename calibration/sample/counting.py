@@ -1,0 +1,77 @@
+"""The labelled frames that count towards a rate, and a word on each that does not."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from runtime import Scorer
+from runtime.arrays import Floats
+from runtime.inputs.copies import distinct, originals
+from runtime.model.calibration import SetBy
+
+from ..errors import CalibrationError
+from .findings import Finding, naming
+from .scored import Frames, Scored, score_photos, scores_of
+from .sketches import Known
+
+
+@dataclass
+class Sample:
+    good: list[Scored]
+    defective: list[Scored]
+    findings: list[Finding] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, scorer: Scorer, good: Frames | None, defective: Frames | None, near_copies: bool
+    ) -> "Sample":
+        """Photos only, each once, and of the good ones only those that are new to the model."""
+        sound, overlays = score_photos(scorer, good)
+        bad, more_overlays = score_photos(scorer, defective)
+        # An MVTec-style test folder, given as the defective one, holds the good folder too.
+        good_files = {frame.path.resolve() for frame in sound if frame.path}
+        sample = cls(sound, [f for f in bad if not (f.path and f.path.resolve() in good_files)])
+        why = "left out {} overlays, known by their names or their marks"
+        sample.findings += naming(why, overlays + more_overlays)
+        seen = scorer.manifest.read_seen(scorer.folder)
+        sample._leave_out("used in training", (f for f in sound if f.digest in seen))
+        copies = _copies(sample.good, near_copies) + _copies(sample.defective, near_copies)
+        sample._leave_out("duplicates and near copies", copies)
+        if near_copies:
+            why = "near copies were counted as different parts, on request"
+            sample.findings.append(Finding(why))
+        return sample
+
+    @property
+    def scores(self) -> tuple[Floats, Floats]:
+        return scores_of(self.good), scores_of(self.defective)
+
+    def leave_out_setters(self, set_by: SetBy | None, near_copies: bool) -> None:
+        """γ was fitted to the frames that set it, so it does better on them than on new ones."""
+        if set_by is None:
+            why = (
+                "the frames that set this gamma were not recorded: if these are among them, the "
+                "rates flatter; calibrate again to have them recognised"
+            )
+            self.findings.append(Finding(why))
+            return
+        good, defective = Known(set_by.good, near_copies), Known(set_by.defective, near_copies)
+        setters = [frame for frame in self.good if frame.fingerprint in good]
+        setters += [frame for frame in self.defective if frame.fingerprint in defective]
+        self._leave_out("that set gamma, or copies of them", setters)
+
+    def too_small(self, need: str) -> CalibrationError:
+        return CalibrationError("; ".join([need, *(each.message for each in self.findings)]))
+
+    def _leave_out(self, why: str, frames: Iterable[Scored]) -> None:
+        gone = dict.fromkeys(frames)
+        self.findings += naming(f"left out {{}} {why}", [frame.source for frame in gone])
+        self.good = [frame for frame in self.good if frame not in gone]
+        self.defective = [frame for frame in self.defective if frame not in gone]
+
+
+def _copies(frames: Sequence[Scored], near_copies: bool) -> list[Scored]:
+    thumbnails = [frame.thumbnail for frame in frames if frame.thumbnail is not None]
+    if not thumbnails:  # equal rows are ordinary in a table
+        return []
+    first = set(distinct([f.digest for f in frames]) if near_copies else originals(thumbnails))
+    return [frame for index, frame in enumerate(frames) if index not in first]

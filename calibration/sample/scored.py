@@ -1,0 +1,90 @@
+"""Labelled frames and their scores."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from runtime import Fault, FrameError, Result, Scorer
+from runtime.arrays import Array, Floats
+from runtime.frames import Frame, Prepared, source_of
+from runtime.inputs.copies import thumbnail
+from runtime.inputs.photos import OverlayError, prepare_photo
+from runtime.model.calibration import Fingerprint
+from runtime.prefetch import chunks, prefetch_files
+
+from ..errors import CalibrationError
+from .sketches import fingerprint
+
+# A folder, a table, several of them, or the frames themselves.
+Frames = str | os.PathLike[str] | Iterable[Frame]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    result: Result
+    digest: str
+    thumbnail: Array | None
+    path: Path | None
+    kind: str  # the folder that the file is in, such as the kind of defect
+
+    @property
+    def source(self) -> str:
+        return self.result.source
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return fingerprint(self.digest, self.thumbnail)
+
+
+def scores_of(frames: Sequence[Scored]) -> Floats:
+    return np.array([frame.result.log_density for frame in frames])
+
+
+def score_photos(scorer: Scorer, frames: Frames | None) -> tuple[list[Scored], list[str]]:
+    """The scored frames, and the names of the overlays among them.
+
+    Any other frame that cannot be scored stops the work, by name: a rate must count all of them.
+    """
+    overlays: list[str] = []
+
+    def photo(frame: Frame) -> tuple[Prepared, Path | None] | None:
+        try:
+            is_file = isinstance(frame, str | os.PathLike)
+            return _prepare(scorer, frame), Path(source_of(frame)) if is_file else None
+        except OverlayError:
+            overlays.append(source_of(frame))
+            return None
+        except FrameError as error:
+            raise CalibrationError(f"{source_of(frame)}: {error}") from None
+
+    photos = filter(None, prefetch_files(photo, _listed(scorer, frames)))
+    scored = tqdm(_scored(scorer, photos), "scoring", unit=" frames", disable=None, leave=False)
+    return list(scored), overlays
+
+
+def _listed(scorer: Scorer, frames: Frames | None) -> Iterator[Frame]:
+    if frames is None:
+        return
+    for entry in [frames] if isinstance(frames, str | os.PathLike) else frames:
+        yield from scorer.frames(entry) if isinstance(entry, str | os.PathLike) else [entry]
+
+
+def _prepare(scorer: Scorer, frame: Frame) -> Prepared:
+    preprocessing = scorer.design.preprocessing
+    if preprocessing.input == "row" or isinstance(frame, Prepared):
+        return scorer.prepare(frame)
+    return prepare_photo(preprocessing, frame)
+
+
+def _scored(scorer: Scorer, photos: Iterable[tuple[Prepared, Path | None]]) -> Iterator[Scored]:
+    for batch in chunks(photos, scorer.design.batch_size):
+        outcomes = scorer.score_each(frame for frame, _ in batch)
+        for (frame, path), outcome in zip(batch, outcomes, strict=True):
+            if isinstance(outcome, Fault):
+                raise CalibrationError(f"{outcome.source}: {outcome.error}")
+            small = thumbnail(frame.values) if frame.size else None
+            yield Scored(outcome, frame.digest, small, path, path.parent.name if path else "")

@@ -1,0 +1,1 @@
+"""The arithmetic of thresholds and error rates."""

@@ -1,0 +1,1 @@
+"""gpnd-runtime, and what all commands share."""

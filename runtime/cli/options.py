@@ -1,0 +1,116 @@
+"""What all the commands share: logging, errors without tracebacks, and common options."""
+
+import io
+import logging
+import sys
+import traceback
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from ..errors import GpndError
+from ..explain.text import FORMATS, printable
+from ..inputs.decoding import is_out_of_memory
+from ..scorer import default_model
+from ..scoring.engine import Device
+
+EXIT_REJECT, EXIT_ERROR, EXIT_INTERRUPTED = 1, 2, 130
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+log = logging.getLogger("gpnd")
+
+
+class _OneLine(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = "" if record.levelno == logging.INFO else f"{record.levelname.lower()}: "
+        return level + printable(record.getMessage())
+
+
+class Command(click.Command):
+    """Refuses repeated options, logs to standard error, and ends any failure with exit code 2."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click itself would keep the last of an option's values, and drop the others."""
+        given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        for option, times in given.items():
+            if times > 1 and isinstance(option, click.Option) and not option.multiple:
+                name = "/".join(option.opts + option.secondary_opts)
+                ctx.fail(f"{name} is given {times} times, but can be given only once")
+        with _reporting(ctx):
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe would use a code page
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        with _reporting(ctx):
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _reporting(ctx: click.Context) -> Iterator[None]:
+    """Python and click end most failures with exit code 1, which here means a reject."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_OneLine())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    except (click.UsageError, click.exceptions.Exit):
+        raise
+    except (KeyboardInterrupt, click.Abort):
+        log.error("interrupted")
+        ctx.exit(EXIT_INTERRUPTED)
+    except Exception as error:
+        log.error("%s", explain(error))
+        ctx.exit(EXIT_ERROR)
+    finally:
+        log.removeHandler(handler)
+
+
+def explain(error: Exception) -> str:
+    """One line. For an error that nothing foresaw, it says where that arose."""
+    if is_out_of_memory(error):
+        return "there is not enough memory"
+    if isinstance(error, GpndError | OSError | click.ClickException):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"unexpected {type(error).__name__} at {place.filename}:{place.lineno}: {error}"
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around imports of libraries that only one extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise GpndError(
+            f'this needs {error.name}: in the project\'s folder, run pip install ".[{extra}]"'
+        ) from None
+
+
+def scorer_options(function: Function) -> Function:
+    """Adds `model`, `device` and `threads`."""
+    for option in (
+        click.option("--threads", type=click.IntRange(min=1), help="Default: one for each core."),
+        device_option,
+        click.option(
+            "--model",
+            type=click.Path(path_type=Path),
+            default=default_model,
+            help="The model folder. Default: $GPND_MODEL, then ./model.",
+        ),
+    ):
+        function = option(function)
+    return function
+
+
+device_option = click.option(
+    "--device", type=click.Choice(get_args(Device)), default="auto", show_default=True
+)
+format_option = click.option(
+    "--format", type=click.Choice(FORMATS), default="table", show_default=True
+)

@@ -1,0 +1,1 @@
+"""A result as people see it: heat, regions and text."""

@@ -1,0 +1,134 @@
+"""Where the fault is: heat in the frame's coordinates, regions and overlays.
+
+Heat is 1 where a sample's log density equals γ, and higher where it is worse.
+"""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from ..arrays import Array, Floats
+from ..inputs.image import Box, ImagePreprocessing
+from ..inputs.photos import tagged
+from ..inputs.resizing import displayable
+from .outline import outlined
+
+_SHOWN_FROM, _RED_AT = 0.95, 2.5  # the overlay's fixed scale
+_UNINSPECTED = 0.9  # the most heat that a place can have which nothing looked at
+
+
+def cell_heat(heat: Floats, inspected: Array, grid: tuple[int, int]) -> Floats:
+    """(B, h, w): the samples' (B, P) heat in its place on the grid."""
+    low = heat.min(axis=1, keepdims=True, initial=_UNINSPECTED)
+    cells = np.full((len(heat), grid[0] * grid[1]), low, np.float32)
+    cells[:, inspected] = heat
+    return cells.reshape(-1, *grid)
+
+
+def pixel_heat(heat: Floats, residual: Floats) -> Floats:
+    """A whole frame has one heat. The (B, C, H, W) residual spreads it, with that at the peak."""
+    energy = np.abs([cv2.blur(plane, (3, 3)) for plane in np.square(residual).sum(axis=1)])
+    share = np.sqrt(energy / energy.max(axis=(1, 2), keepdims=True, initial=1e-12))
+    peak = heat.astype(np.float32)[:, None, None]
+    return np.asarray(peak - np.maximum(peak, 1) * (1 - share))
+
+
+@dataclass(frozen=True)
+class Region:
+    """Connected cells beyond γ, in the frame's own pixels."""
+
+    box: Box
+    area_px: int
+    peak: tuple[int, int]  # x, y
+    peak_heat: float
+
+
+@dataclass(frozen=True)
+class HeatGrid:
+    """Heat by cell. It is small, and is enlarged to the frame only on request."""
+
+    cells: Floats  # (h, w) float32, over the region of interest
+    size: tuple[int, int]  # the frame's width and height
+    preprocessing: ImagePreprocessing
+    scale: float  # nats to one unit of heat
+    tones: Floats | None = None  # of cells that are coarse enough to need `outlined`
+
+    def raised(self, nats: float) -> "HeatGrid":
+        """As it would be with γ higher by `nats`."""
+        return replace(self, cells=self.cells + np.float32(nats / self.scale))
+
+    def enlarged(self, size: tuple[int, int] | None = None) -> Floats:
+        """(H, W) float32. What is not inspected takes the lowest value."""
+        cells = self.cells if self.tones is None else outlined(self.cells, self.tones, _SHOWN_FROM)
+        low = float(self.cells.min(initial=_UNINSPECTED))
+        return self._placed(cells, size or self.size, low)
+
+    def _placed(self, cells: Array, size: tuple[int, int], elsewhere: float) -> Array:
+        """`cells` stretched over what is inspected in a frame of this size."""
+        width, height = size
+        x, y, w, h = self.preprocessing.roi_box(width, height)
+        inside = cv2.resize(cells, (w, h))
+        if (ignored := self.preprocessing.ignored) is not None:
+            mask = cv2.resize(ignored.view(np.uint8), (w, h), interpolation=cv2.INTER_NEAREST_EXACT)
+            inside[mask > 0] = elsewhere
+        if (w, h) == size:
+            return inside
+        return np.pad(inside, ((y, height - y - h), (x, width - x - w)), constant_values=elsewhere)
+
+    def regions(self) -> tuple[Region, ...]:
+        """Worst first. The hottest cell always counts: a reject's worst sample is beyond γ."""
+        beyond = self.cells >= min(1.0, self.cells.max())
+        count, labels, stats, _ = cv2.connectedComponentsWithStats(beyond.view(np.uint8))
+        regions = (self._region(labels == label, stats[label]) for label in range(1, count))
+        return tuple(sorted(regions, key=lambda region: -region.peak_heat))
+
+    def _region(self, member: Array, stats: Array) -> Region:
+        x, y, w, h = self.preprocessing.roi_box(*self.size)
+        origin, cell = np.array([x, y]), np.array([w, h]) / self.cells.shape[::-1]
+        start = np.floor(origin + stats[:2] * cell).astype(int)
+        stop = np.ceil(origin + (stats[:2] + stats[2:4]) * cell - 1e-6).astype(int)
+        row, column = divmod(int(np.where(member, self.cells, -np.inf).argmax()), member.shape[1])
+        peak = origin + (np.array([column, row]) + 0.5) * cell
+        return Region(
+            box=(int(start[0]), int(start[1]), int(stop[0] - start[0]), int(stop[1] - start[1])),
+            area_px=max(1, round(float(stats[4] * cell.prod()))),
+            peak=(int(peak[0]), int(peak[1])),
+            peak_heat=float(self.cells[row, column]),
+        )
+
+    def overlay(self, frame: Array, regions: tuple[Region, ...], max_side: int | None) -> Array:
+        """8-bit BGR, with a line around each hot area, which itself stays as it was taken."""
+        picture = displayable(frame, self.preprocessing.white_level)
+        zoom = min(1.0, (max_side or max(self.size)) / max(self.size))
+        size = (max(1, round(self.size[0] * zoom)), max(1, round(self.size[1] * zoom)))
+        picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+        heat = self.enlarged(size)
+        hot = (heat > _SHOWN_FROM).view(np.uint8)
+        for x, y in (region.peak for region in regions):  # a reject always shows its worst place
+            hot[y * size[1] // self.size[1], x * size[0] // self.size[0]] = 1
+        inspected = self._placed(np.ones((1, 1), np.uint8), size, 0)
+        _draw_outlines(picture, heat, hot, inspected)
+        if 2 * cv2.countNonZero(hot) > cv2.countNonZero(inspected):  # that line points at nothing
+            worst = heat > (np.median(heat[hot > 0]) + heat.max()) / 2
+            _draw_outlines(picture, heat, worst.view(np.uint8), inspected)
+        return tagged(picture) if hot.any() else picture
+
+
+def _draw_outlines(picture: Array, heat: Floats, hot: Array, inspected: Array) -> None:
+    """Yellow around heat that peaks at γ, and red far beyond it. A black edge shows on any part."""
+    line_px = max(1, round(max(picture.shape) / 300))
+    areas = cv2.dilate(hot, _square(4 * line_px)) & inspected
+    within = cv2.erode(areas, _square(line_px), borderValue=0)
+    picture[areas > cv2.erode(within, _square(max(1, line_px // 2)), borderValue=0)] = 0
+    count, labels = cv2.connectedComponents(areas)
+    peaks = np.zeros(count, np.float32)
+    np.maximum.at(peaks, labels[hot > 0], heat[hot > 0])
+    colours = np.full((count, 3), (0, 0, 255), np.uint8)
+    colours[:, 1] = 230 * np.clip((_RED_AT - peaks) / (_RED_AT - 1), 0, 1)
+    line = areas > within
+    picture[line] = colours[labels[line]]
+
+
+def _square(reach: int) -> Array:
+    return np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)

@@ -1,0 +1,1 @@
+"""From a file, an array or a row to a prepared frame."""

@@ -1,0 +1,1 @@
+"""What tells that a station needs a person."""

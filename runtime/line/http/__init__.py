@@ -1,0 +1,1 @@
+"""The HTTP server, its two APIs and the live page."""

@@ -1,0 +1,50 @@
+"""What the HTTP answers hold, and how they are written."""
+
+from typing import Any, Literal
+
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, model_validator
+
+from ...explain.heatmap import Region
+
+
+def _spelt_out(value: Any) -> Any:
+    """A file name may hold bytes that are not UTF-8, and JSON cannot."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {_spelt_out(key): _spelt_out(each) for key, each in value.items()}
+    return [_spelt_out(each) for each in value] if isinstance(value, list | tuple) else value
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return super().render(_spelt_out(content))
+
+
+class Answer(BaseModel):
+    source: str
+    verdict: Literal["pass", "reject", "error"]
+    log_density: float | None
+    gamma: float | None
+    model_id: str | None
+    error: str | None = None
+    provisional: bool | None = None
+    p_value: float | None = None
+    terms: dict[str, float] | None = None
+    regions: list[Region] | None = None
+    columns: dict[str, float] | None = None
+    latency_ms: float | None = None
+
+    _spell_out = model_validator(mode="before")(_spelt_out)
+
+
+class LineAnswer(Answer):
+    number: int
+    frame: int
+    time: str
+    age_ms: float
+    sequence: int | None
+    model: str | None
+    dropped: int
+    backlog: bool

@@ -1,0 +1,87 @@
+"""Outputs run on threads of their own, so that a slow or dead one never stalls scoring."""
+
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from ..health.alarms import Alarms
+from ..verdicts import Verdict
+
+Item = TypeVar("Item")
+
+_PATIENCE_S = 3
+
+
+class Output(Generic[Item]):
+    """Queues what `select` makes of a verdict, unless that is None, and has `write` deliver it.
+
+    What overflows the queue or fails to be written is counted in `lost` and raises an alarm.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        write: Callable[[Item], None],
+        select: Callable[[Verdict], Item | None],
+        capacity: int,
+    ) -> None:
+        self.name, self._write, self._select = name, write, select
+        self._queue = queue.Queue[Item](capacity)
+        self._overflowed = self._failed = self._handled = self._queued = 0
+        self._progress = threading.Condition()
+        self._trouble: str | None = None
+        threading.Thread(target=self._run, daemon=True).start()
+
+    @property
+    def lost(self) -> int:
+        return self._overflowed + self._failed
+
+    @property
+    def backlog(self) -> int:
+        return self._queued - self._handled
+
+    def send(self, verdict: Verdict) -> None:
+        if (item := self._select(verdict)) is None:
+            return
+        try:
+            self._queue.put_nowait(item)
+            self._queued += 1
+        except queue.Full:
+            self._overflowed += 1
+            self._trouble = "it is too slow, and verdicts are being dropped"
+
+    def report(self, alarms: Alarms) -> None:
+        alarms.set(self.name, self._trouble)
+
+    def _run(self) -> None:
+        while True:
+            item = self._queue.get()
+            try:
+                self._write(item)
+                if self._queue.empty():
+                    self._trouble = None
+            except Exception as error:  # whatever it is, the thread must live to try the next
+                self._failed += 1
+                self._trouble = str(error) or type(error).__name__
+            with self._progress:
+                self._handled += 1
+                self._progress.notify()
+
+    def drain(self, stopping: threading.Event, down_to: int) -> None:
+        """For a recording, which can wait for its outputs."""
+        with self._progress:
+            while self.backlog > down_to and not stopping.is_set():
+                self._progress.wait(0.1)
+
+    def close(self) -> None:
+        """Wait for as long as the queue moves. What is left counts as lost."""
+        with self._progress:
+            while self.backlog and self._progress.wait(_PATIENCE_S):
+                pass
+            self._overflowed += self.backlog
+
+
+def record_output(name: str, write: Callable[[dict[str, Any]], None]) -> Output[dict[str, Any]]:
+    """For plain records, which are small enough to queue by the thousand."""
+    return Output(name, write, Verdict.as_dict, 10_000)

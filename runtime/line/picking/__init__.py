@@ -1,0 +1,1 @@
+"""Which frames get a verdict."""

@@ -1,0 +1,153 @@
+"""The one place that pairs triggers with frames.
+
+A frame answers a trigger only if it can be shown to have been taken for it. Any other trigger is
+answered with a fault. What counts as proof depends on the source: time, order or a sequence number.
+"""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..shots import Clock, LineError, Shot, Source
+from .every import EveryFrame, Pick
+from .presence.gate import PresenceGate
+from .triggers import Trigger, Triggers
+
+RESYNC_S = 5  # a picture that has not begun to arrive after so long a rest is taken to be lost
+_EARLY_S = 2  # a numbered picture may come this long before its trigger
+
+log = logging.getLogger("gpnd")
+
+
+class _Proof:
+    trouble: str | None = None
+    unmatched = 0
+
+    def __init__(self, source: Source, clock: Clock) -> None:
+        self._source, self._clock = source, clock
+
+    def match(self, shot: Shot | None, trigger: Trigger | None) -> Shot | None:
+        """The answer to the waiting trigger, if there is one now. It may bear an error."""
+        raise NotImplementedError
+
+    def missed(self) -> None:
+        """A trigger has been answered without its frame."""
+
+    def _pass_over(self, shot: Shot) -> None:
+        self.unmatched += 1
+        log.warning("%s matches no trigger, and was not judged", shot.source)
+
+
+class _ByTime(_Proof):
+    """A camera that runs freely: the first frame that was taken while the part was in view."""
+
+    def match(self, shot: Shot | None, trigger: Trigger | None) -> Shot | None:
+        if not (shot and trigger):
+            return None
+        if shot.arrived > trigger.leaves:
+            error = "no frame was surely taken while the part was in view (--dwell, --deadline)"
+            return replace(shot, image=None, error=error)
+        return shot if shot.not_before >= trigger.earliest else None
+
+
+class _ByOrder(_Proof):
+    """One picture for each trigger: the next one, as long as no earlier trigger lacks its own."""
+
+    _owed = 0  # pictures of earlier triggers that may still come
+    _rests_since = 0.0
+
+    def missed(self) -> None:
+        self._owe(self._owed + 1)
+
+    def match(self, shot: Shot | None, trigger: Trigger | None) -> Shot | None:
+        if shot and trigger and shot.not_before >= trigger.earliest:
+            self._rests_since = self._clock()
+            doubt = "several pictures came for one trigger" if self._source.arriving else None
+            return replace(shot, error=self.trouble or doubt or shot.error)
+        if shot:
+            self._pass_over(shot)
+            self._owe(max(self._owed - 1, 0))
+        elif trigger or self._source.arriving or self._source.outage(None):
+            self._rests_since = self._clock()
+        elif self._clock() - self._rests_since > RESYNC_S:
+            self._owe(0)
+        return None
+
+    def _owe(self, pictures: int) -> None:
+        self._owed, self._rests_since = pictures, self._clock()
+        advice = f"send no trigger for {RESYNC_S} s, or use --sequence-in-name"
+        self.trouble = f"out of step, since a picture is missing: {advice}" if pictures else None
+
+
+class _BySequence(_Proof):
+    """The picture that bears the trigger's number, even if it came shortly before the trigger."""
+
+    def __init__(self, source: Source, clock: Clock) -> None:
+        super().__init__(source, clock)
+        self._held: list[Shot] = []
+        self._previous: Trigger | None = None
+
+    def match(self, shot: Shot | None, trigger: Trigger | None) -> Shot | None:
+        self._held += [shot] if shot else []
+        while self._held and self._clock() - self._held[0].arrived > _EARLY_S:
+            self._pass_over(self._held.pop(0))
+        if trigger is None:
+            return None
+        previous = self._previous
+        if previous and previous is not trigger and previous.sequence == trigger.sequence:
+            error = "the sequence is the last trigger's again, so it names no one picture"
+            return Shot(self._source.name, 0, error=error)
+        self._previous = trigger
+        for place, held in enumerate(self._held):
+            if held.sequence == trigger.sequence and held.not_before > trigger.earliest - _EARLY_S:
+                return self._held.pop(place)
+        return None
+
+
+_PROOFS = {"time": _ByTime, "order": _ByOrder, "sequence": _BySequence}
+
+
+class OnTrigger(EveryFrame):
+    """With a gate, a triggered frame of the empty conveyor is an error whatever its score."""
+
+    triggers: Triggers
+
+    def __init__(
+        self, triggers: Triggers, source: Source, gate: PresenceGate | None = None
+    ) -> None:
+        if not source.live:
+            raise LineError("triggers need a live source, not a video file")
+        self.triggers, self._gate, self._number = triggers, gate, 0
+        self._proof = _PROOFS[source.paired_by](source, triggers.clock)
+        triggers.on_fire = source.on_trigger
+        source.expect_triggers()
+
+    def picks(self, source: Source, shot: Shot | None) -> Iterator[Pick]:
+        due = list(self._pair(source, shot))
+        self.trouble, self.unmatched = self._proof.trouble, self._proof.unmatched
+        yield from due
+
+    def _pair(self, source: Source, shot: Shot | None) -> Iterator[Pick]:
+        self._number = shot.number if shot else self._number
+        outage = source.outage(shot) if shot else None
+        waiting, triggers = None, self.triggers.unanswered()
+        for trigger in triggers:
+            if error := trigger.refusal or outage or self._overdue(trigger):
+                self._proof.missed()
+                yield Shot(source.name, self._number, error=error), trigger
+            else:
+                waiting = trigger
+        if shot and outage and not triggers:
+            yield shot, None
+        is_new_frame = shot and not (outage or shot.backlog)
+        if answer := self._proof.match(shot if is_new_frame else None, waiting):
+            yield self._checked(answer), waiting
+
+    def _overdue(self, trigger: Trigger) -> str | None:
+        is_late = self.triggers.clock() > trigger.deadline
+        return "no frame of this part came before the deadline" if is_late else None
+
+    def _checked(self, shot: Shot) -> Shot:
+        if shot.error or shot.image is None or not self._gate or self._gate.shows_part(shot.image):
+            return shot
+        return replace(shot, error="the triggered frame shows no part")

@@ -1,0 +1,1 @@
+"""One frame for each part that passes, with no trigger."""

@@ -1,0 +1,129 @@
+"""Verdicts to a broker, and triggers and changeovers from it."""
+
+import json
+import logging
+import os
+import ssl
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from ..outputs import Output, record_output
+from ..picking.pulse import Pulse, repeating
+from ..shots import LineError
+from ..station import Station
+from .handshake import Handshake
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_WAIT_S = 2
+_PROBE_S = 0.1
+
+log = logging.getLogger("gpnd")
+
+
+class Mqtt:
+    """For mqtt[s]://[user[:password]@]host[:port][/prefix]; or the password from the environment.
+
+    Verdicts are not retained, and not kept while the broker is away: a late pass could be read
+    as the next part's.
+    """
+
+    def __init__(self, url: str, station: Station, authority: Path | None = None) -> None:
+        try:
+            parts = urlsplit(url)
+            port = parts.port or _PORTS[parts.scheme]
+        except (ValueError, KeyError):
+            port = None
+        if (
+            not port
+            or not parts.hostname
+            or parts.scheme not in _PORTS
+            or {"#", "+"} & set(parts.path)
+        ):
+            raise LineError("expected --mqtt as mqtt[s]://[user:password@]host[:port][/prefix]")
+        if authority and parts.scheme != "mqtts":
+            raise LineError("--mqtt-ca needs an mqtts:// address; mqtt:// is not encrypted")
+        self._station, self._prefix = station, parts.path.strip("/") or "gpnd"
+        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        self._connected, self._probing = threading.Event(), ExitStack()
+        self._handshake, self._pulse = Handshake(station), Pulse(station.clock)
+        self._probe_is_out = False
+        if parts.username:
+            password = unquote(parts.password or "") or os.environ.get("GPND_MQTT_PASSWORD")
+            client.username_pw_set(unquote(parts.username), password)
+        if parts.scheme == "mqtts":
+            client.tls_set_context(ssl.create_default_context(cafile=authority))
+        client.will_set(f"{self._prefix}/status", "offline", qos=1, retain=True)
+        client.reconnect_delay_set(1, 5)
+        client.on_connect, client.on_message = self._on_connect, self._on_message
+        client.on_disconnect = client.on_connect_fail = self._on_loss
+        client.on_unsubscribe = self._on_probe_answered
+        client.connect_async(parts.hostname, port, keepalive=5)
+        client.loop_start()
+        self._connected.wait(_WAIT_S)
+        if self._handshake.takes_triggers:
+            self._probing.enter_context(repeating(self._probe, _PROBE_S))
+
+    def _probe(self) -> None:
+        """A message bears no time, so see whether the broker answers promptly.
+
+        Every broker answers a request to unsubscribe, whatever its access rules.
+        """
+        if self._connected.is_set() and not self._probe_is_out:
+            self._probe_is_out = True
+            self._client.unsubscribe(f"{self._prefix}/probe")
+
+    def _on_probe_answered(self, *_: Any) -> None:
+        self._pulse.beat()
+        self._probe_is_out = False
+
+    def _on_connect(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
+        self._station.alarms.set("broker", f"refused: {reason}" if reason.is_failure else None)
+        if not reason.is_failure:
+            self._pulse.restart()  # a new session holds no earlier triggers
+            self._probe_is_out = False
+            client.subscribe([(f"{self._prefix}/{name}", 0) for name in ("trigger", "model")])
+            client.publish(f"{self._prefix}/status", "online", retain=True)
+            self._connected.set()
+
+    def _on_loss(self, *_: Any) -> None:
+        self._connected.clear()
+        self._station.alarms.set("broker", "no connection: check its address and certificate")
+
+    def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
+        text = message.payload.decode(errors="replace").strip()
+        is_sequence = not text or (text.isdecimal() and len(text) <= 18)
+        if message.topic.endswith("/model"):
+            # A retained name comes again at each reconnection, and must not undo a later choice.
+            if text and not (message.retain and self._station.models.wanted):
+                self._handshake.select(text)
+        elif is_sequence and self._handshake.takes_triggers and not message.retain:
+            self._handshake.request(int(text) if text else None, self._pulse.held_s())
+        else:
+            log.warning(
+                "ignored a trigger that is retained, not a number, or without --pick trigger"
+            )
+
+    def _publish(self, record: dict[str, Any]) -> None:
+        if not self._connected.is_set():
+            raise ConnectionError("the broker is not connected")
+        sent = self._client.publish(f"{self._prefix}/result", json.dumps(record))
+        sent.wait_for_publish(_WAIT_S)
+        if not sent.is_published():
+            raise TimeoutError("the broker does not take messages")
+
+    def output(self) -> Output[dict[str, Any]]:
+        return record_output("mqtt", self._publish)
+
+    def close(self) -> None:
+        self._probing.close()
+        self._client.on_disconnect = None
+        self._client.publish(f"{self._prefix}/status", "offline", retain=True)
+        self._client.disconnect()
+        self._client.loop_stop()

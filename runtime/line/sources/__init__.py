@@ -1,0 +1,68 @@
+"""Video files, and the choice of a source from what the user typed."""
+
+import logging
+import os
+from pathlib import Path
+
+import cv2
+
+from ..shots import LineError, Shot, Source, redacted
+from .camera import CameraSettings, open_camera
+from .hot_folder.source import HotFolder
+
+log = logging.getLogger("gpnd")
+
+
+class VideoFile(Source):
+    """Every frame, and then the end."""
+
+    live = False
+
+    def __init__(self, path: Path) -> None:
+        self.name, self._count = str(path), 0
+        self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+        if not self._capture.isOpened():
+            raise LineError(f"cannot open {path}: it is damaged, or is not a video")
+
+    def get(self, timeout_s: float) -> Shot | None:
+        ok, image = self._capture.read()
+        if ok:
+            self._count += 1
+            return Shot(self.name, self._count, image)
+        self.ended, stated = True, self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
+        error = f"the video breaks off after {self._count} of {stated:.0f} frames"
+        if self._count and self._count >= 0.98 * stated - 2:  # some containers only estimate it
+            if self._count < stated:
+                log.warning("%s, unless its header overstates them", error)
+            return None
+        return Shot(self.name, self._count + 1, error=error)
+
+    def close(self) -> None:
+        self._capture.release()
+
+
+def open_source(
+    address: int | str,
+    settings: CameraSettings | None = None,
+    stall_s: float = 2,
+    sequence_in_name: str | None = None,
+) -> Source:
+    """A camera's index or device, a stream's URL, a video file, or a hot folder."""
+    # Both libraries would print URLs with their passwords.
+    os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    text = str(address)
+    if sequence_in_name and (text.isdecimal() or not Path(text).is_dir()):
+        raise LineError("--sequence-in-name applies to a hot folder only")
+    if text.isdecimal():
+        return open_camera(int(text), settings, stall_s)
+    if "://" in text or (path := Path(text)).is_char_device():
+        return open_camera(text, settings, stall_s)
+    if settings and settings != CameraSettings():
+        raise LineError("camera settings apply to a camera, not to a file or a folder")
+    if path.is_dir():
+        return HotFolder(path, stall_s, sequence_in_name)
+    if not path.exists():
+        shown = redacted(text)  # it may be a URL that lacks its scheme
+        raise LineError(f"{shown} is not a camera index, a URL, a video file or a folder")
+    return VideoFile(path)

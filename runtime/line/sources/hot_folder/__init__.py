@@ -1,0 +1,1 @@
+"""A folder that a camera drops images into."""

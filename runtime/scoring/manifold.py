@@ -1,0 +1,112 @@
+"""The graphs at work: from prepared frames to coordinates on the decoder's manifold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array, Floats
+from ..model.manifest import DECODER, DECODER_JVP, ENCODER, FEATURES, Design
+from ..stopwatch import Stopwatch
+from .engine import Graph, Relay
+from .geometry import Coordinates, FittedDensity, tangent_geometry
+
+
+@dataclass(frozen=True)
+class Placement:
+    """B frames of P samples, of which each frame's K largest residuals are placed exactly."""
+
+    z: Floats  # (B, P, n)
+    residual: Floats  # (B, P, m)
+    residual_norm: Floats  # (B, P)
+    shortlist: Array  # (B, K) indices into P
+    exact: Coordinates  # (B, K)
+
+
+class Manifold:
+    def __init__(
+        self, design: Design, files: Mapping[str, bytes], provider: str, threads: int | None
+    ) -> None:
+        self.design = design
+        self.graphs = {name: Graph(files[name], provider, threads) for name in design.graph_names}
+
+    @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
+    def place(self, values: Array, watch: Stopwatch | None = None) -> Placement:
+        """`values` is B prepared frames, stacked."""
+        watch, relay, graphs = watch or Stopwatch(), Relay(), self.graphs
+        x = self.design.samples(values, lambda tile: relay(graphs[FEATURES], tile))  # (B, P, m)
+        watch.lap("features")
+        z = relay(graphs[ENCODER], x.reshape(-1, x.shape[-1]))
+        if x.shape[1] == 1:  # every sample needs its Jacobian, and that graph gives f(z) as well
+            watch.lap("autoencoder")
+            reconstruction, jacobian_t = self._linearised(z, watch)
+        else:
+            reconstruction, jacobian_t = relay(graphs[DECODER], z), None
+        shape = self.design.preprocessing.shape
+        residual = self.design.scoring.weighting.residual(x, reconstruction.reshape(x.shape), shape)
+        z, norm = z.reshape(*x.shape[:2], -1), np.sqrt(np.vecdot(residual, residual))
+        watch.lap("autoencoder")
+        largest = np.argsort(norm, axis=1, kind="stable")[:, ::-1]  # NaN first
+        shortlist = largest[:, : self.design.scoring.shortlist]
+        chosen = np.arange(len(x))[:, None], shortlist
+        exact = self.coordinates(z[chosen], residual[chosen], watch, jacobian_t)
+        if layout := self.design.scoring.layout:
+            exact = replace(exact, layout=layout.log_density(x))
+        return Placement(z, residual, norm, shortlist, exact)
+
+    def _linearised(self, z: Floats, watch: Stopwatch) -> list[Floats]:
+        """f(z), (P, m), and Jᵀ, (P, n, m), for (P, n) latents."""
+        basis = np.eye(z.shape[1], dtype=np.float32)[None].repeat(len(z), axis=0)
+        outputs = self.graphs[DECODER_JVP].run(z, basis)
+        watch.lap("jacobian")
+        return outputs
+
+    def coordinates(
+        self,
+        z: Floats,
+        residual: Floats,
+        watch: Stopwatch | None = None,
+        jacobian_t: Floats | None = None,
+    ) -> Coordinates:
+        """Exact, through the Jacobian, for (B, K) samples."""
+        watch = watch or Stopwatch()
+        if jacobian_t is None:
+            jacobian_t = self._linearised(z.reshape(-1, z.shape[-1]), watch)[1]
+        singular_values, rho = tangent_geometry(jacobian_t, residual.reshape(len(jacobian_t), -1))
+        if not self.design.scoring.project:
+            rho = np.linalg.norm(residual.astype(np.float64), axis=-1)
+        watch.lap("svd")
+        z = z.astype(np.float64)
+        return Coordinates(z, singular_values.reshape(z.shape), rho.reshape(z.shape[:2]))
+
+    @np.errstate(all="ignore")
+    def frame_terms(self, shortlist: Coordinates, density: FittedDensity) -> Floats:
+        """(B, 3)."""
+        return self._mean_of_worst(density.terms(shortlist, self.design.scoring.weights))
+
+    @np.errstate(all="ignore")
+    def scores(self, placed: Placement, density: FittedDensity) -> tuple[Floats, Floats]:
+        """The frames' (B, 3) terms, and the samples' (B, P) log densities for the heat map."""
+        terms = density.terms(placed.exact, self.design.scoring.weights)
+        if placed.z.shape[1] == 1:
+            return terms[:, 0], terms.sum(axis=-1)
+        samples = self._estimates(placed, density)
+        np.put_along_axis(samples, placed.shortlist, terms.sum(axis=-1), axis=1)
+        return self._mean_of_worst(terms), samples
+
+    def _mean_of_worst(self, terms: Floats) -> Floats:
+        """A frame's score, from the (B, K, 3) terms of its shortlist. NaN counts as the worst."""
+        order = np.argsort(np.fmax(terms.sum(axis=-1), -np.inf), axis=1, kind="stable")
+        worst = order[:, : self.design.scoring.worst, None]
+        mean: Floats = np.take_along_axis(terms, worst, axis=1).mean(axis=1)
+        return mean
+
+    def _estimates(self, placed: Placement, density: FittedDensity) -> Floats:
+        """With no Jacobian of their own, samples borrow the shortlist's mean S and ρ/‖r‖."""
+        exact, chosen = placed.exact, (np.arange(len(placed.z))[:, None], placed.shortlist)
+        share = exact.rho.sum(axis=1) / np.maximum(placed.residual_norm[chosen].sum(axis=1), 1e-30)
+        rho = placed.residual_norm * share[:, None]
+        singular_values = exact.singular_values.mean(axis=1, keepdims=True)
+        everywhere = Coordinates(placed.z, singular_values, rho, exact.layout)
+        scores: Floats = density.terms(everywhere, self.design.scoring.weights).sum(axis=-1)
+        return scores

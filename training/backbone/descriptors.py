@@ -1,0 +1,182 @@
+"""The patch kind's front end: a frozen backbone, and one whitened descriptor for each cell."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import timm
+import torch
+from timm.layers.conv2d_same import Conv2dSame
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from runtime.arrays import Floats
+from runtime.scoring.engine import CPU, Graph
+from runtime.scoring.tiling import Tiling
+
+from ..errors import CheckpointError, TrainingError
+from ..settings import Settings
+from ..tracing import to_onnx
+from .hub import published
+from .streamlining import streamline
+
+CELL_PX = 16
+_TILE_CELLS, _MARGIN_CELLS = 40, 5
+_SMALLEST_VARIANCE = 1e-5  # of the largest; whitening must not blow up dead directions
+
+_Factory = Callable[[str, Path | None], nn.Module]
+
+
+class Descriptors(nn.Module):
+    """(1, H, W, 3) BGR from 0 to 1, to (1, H/16, W/16, m). A second backbone's values come last."""
+
+    centre: Tensor
+    projection: Tensor
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, backbone: Any) -> None:
+        super().__init__()
+        stages = [[e["reduction"] for e in backbone.feature_info].index(r) for r in (8, CELL_PX)]
+        fine, coarse = (backbone.feature_info[stage]["num_chs"] for stage in stages)
+        backbone.prune_intermediate_layers(stages, prune_norm=True)
+        self.backbone, self._stages, size = backbone, stages, fine + 2 * coarse
+        # TensorFlow's padding rule leaves the spare output last, and PyTorch's leaves it first.
+        # Networks trained under the former also look a quarter of a cell up and to the left.
+        tensorflow = any(isinstance(module, Conv2dSame) for module in backbone.modules())
+        self._first_cell, before = (0, CELL_PX // 4) if tensorflow else (1, CELL_PX // 2)
+        self._padding = [before, CELL_PX - before] * 2
+        for name, key in (("mean", "mean"), ("deviation", "std")):
+            self.register_buffer(name, torch.tensor(backbone.pretrained_cfg[key]).view(3, 1, 1))
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("projection", torch.eye(size))
+        self.second: Descriptors | None = None
+        self.eval().requires_grad_(False)
+
+    @classmethod
+    def pretrained(cls, settings: Settings, tiles: Tensor) -> Self:
+        """On the device of `tiles`, which are input like the product's."""
+        return cls._assembled(settings, tiles, published)
+
+    @classmethod
+    def restored(cls, settings: Settings, state: dict[str, Tensor]) -> Self:
+        blank = torch.zeros(1, 4 * CELL_PX, 4 * CELL_PX, 3)
+        descriptors = cls._assembled(settings, blank, _untrained)
+        try:
+            descriptors.load_state_dict(state)
+        except RuntimeError:
+            raise CheckpointError(
+                f"the checkpoint's {settings.backbone} has other layers than this installation "
+                "builds: export it where it was trained, or train again"
+            ) from None
+        return descriptors
+
+    @classmethod
+    def _assembled(cls, settings: Settings, tiles: Tensor, create: _Factory) -> Self:
+        with _usable(settings.backbone, settings.backbone_file, "--backbone-file"):
+            descriptors = cls(create(settings.backbone, settings.backbone_file))
+        if settings.streamline:
+            streamline(descriptors.to(tiles.device), tiles, settings.pruning)
+        if name := settings.second_backbone:
+            with _usable(name, file := settings.second_backbone_file, "--second-backbone-file"):
+                descriptors.second = cls(create(name, file))
+        return descriptors.to(tiles.device)
+
+    @property
+    def size(self) -> int:
+        """m."""
+        return len(self.centre) + (self.second.size if self.second else 0)
+
+    def forward(self, image: Tensor) -> Tensor:
+        rgb = (image.permute(0, 3, 1, 2).flip(1) - self.mean) * (1 / self.deviation)
+        # Strided layers centre their outputs on the cells' corners. A cell of padding in all moves
+        # them to the cells' centres, and keeps the network's own zeros away from the frame.
+        padded = F.pad(rgb, self._padding, mode="replicate")
+        fine, coarse = self.backbone.forward_intermediates(
+            padded, self._stages, stop_early=True, intermediates_only=True
+        )
+        first = self._first_cell
+        cells = slice(first, first - 1 or None)
+        parts = (  # texture, the cell itself, and its surroundings, which show a part out of place
+            F.avg_pool2d(fine[..., first:, first:], 3, 2),
+            coarse[..., cells, cells],
+            F.avg_pool2d(coarse, 3, 1, 1, count_include_pad=False)[..., cells, cells],
+        )
+        # Lengths follow the local contrast, so directions alone are kept; each value is near 1.
+        units = [p * ((p * p).mean(dim=1, keepdim=True) + 1e-24).rsqrt() for p in parts]
+        own = self._whitened(torch.cat(units, dim=1).permute(0, 2, 3, 1))
+        return torch.cat([own, self.second(image)], dim=3) if self.second else own
+
+    @torch.no_grad()
+    def on_array(self, tile: Floats) -> Floats:
+        """In the place of features.onnx."""
+        cells: Tensor = self(torch.from_numpy(tile).to(self.centre.device))
+        return cells.cpu().numpy()
+
+    def graph(self, tiling: Tiling) -> bytes:
+        """features.onnx."""
+        tile = torch.zeros(1, tiling.rows * CELL_PX, tiling.columns * CELL_PX, 3)
+        return to_onnx(self, {"image": tile}, ["cells"], {})
+
+    def fastest(self, tiling: Tiling) -> Callable[[Floats], Floats]:
+        """On a CPU, onnxruntime runs these backbones about three times as fast as torch."""
+        if self.centre.is_cuda:
+            return self.on_array
+        return Graph(self.graph(tiling), CPU, torch.get_num_threads())
+
+    def project(self, raw: Tensor) -> Tensor:
+        """(P, m) descriptors from before `whiten`, as they are after it."""
+        own = self._whitened(raw[:, : len(self.centre)])
+        rest = [self.second.project(raw[:, len(self.centre) :])] if self.second else []
+        return torch.cat([own, *rest], dim=1)
+
+    def _whitened(self, own: Tensor) -> Tensor:
+        return (own - self.centre) @ self.projection
+
+    def whiten(self, raw: Tensor, power: float) -> None:
+        """Fit the projection to (P, m) raw descriptors: PCA, with variances to the −`power`.
+
+        Each backbone by itself: together, their disagreements would be amplified most.
+        """
+        if self.second:
+            self.second.whiten(raw[:, len(self.centre) :], power)
+        raw = raw[:, : len(self.centre)]
+        variances, axes = torch.linalg.eigh(torch.cov(raw.double().T))
+        variances = variances.clamp(min=_SMALLEST_VARIANCE * variances[-1] + 1e-12)
+        gains = variances**-power
+        self.centre.copy_(raw.mean(dim=0))
+        self.projection.copy_(axes * gains / (variances * gains**2).mean().sqrt())
+
+
+def _untrained(name: str, _file: Path | None) -> nn.Module:
+    return timm.create_model(name.removeprefix("timm/"))
+
+
+@contextmanager
+def _usable(name: str, file: Path | None, option: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # timm passes on whatever its hub client or loader raised
+        cure = "" if file else f"; with no network, give its weights with {option}"
+        raise TrainingError(
+            f"cannot use the backbone {name}, which must be a timm network with stages of "
+            f"stride 8 and 16 ({str(error)[:200]}){cure}"
+        ) from None
+
+
+def plan_tiling(height: int, width: int) -> Tiling:
+    """One tile where the working image is small; otherwise equal tiles that overlap."""
+    rows, columns = height // CELL_PX, width // CELL_PX
+    if rows * columns > _TILE_CELLS**2:
+        rows, columns = _tile_side(rows), _tile_side(columns)
+    return Tiling(cell_px=CELL_PX, rows=rows, columns=columns, margin=_MARGIN_CELLS)
+
+
+def _tile_side(cells: int) -> int:
+    if cells <= _TILE_CELLS:
+        return cells
+    inner = cells - 2 * _MARGIN_CELLS
+    count = math.ceil(inner / (_TILE_CELLS - 2 * _MARGIN_CELLS))
+    return math.ceil(inner / count) + 2 * _MARGIN_CELLS

@@ -1,0 +1,1 @@
+"""From photos or rows to samples."""

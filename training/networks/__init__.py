@@ -1,0 +1,1 @@
+"""The autoencoder, its objectives and its loop."""
