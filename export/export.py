@@ -63,7 +63,7 @@ def export(
         density=density,
         heat_scale=_heat_scale(held_out_scores, fit_scores),
         known_answer=manifold.frame_terms(known, density)[0].tolist(),
-        training=run.settings.model_dump(mode="json", exclude=_LOCAL_PATHS),
+        training={k: v for k, v in run.settings.as_keys().items() if k not in _LOCAL_PATHS},
     )
     calibration = _write(out, files, manifest, threshold)
     sources = run.fit.sources + run.held_out.sources

@@ -20,20 +20,22 @@ _LEAST_SCALE = 0.06  # of the variety itself: a few photos understate how good p
 def with_places(manifold: Manifold, run: Checkpoint) -> Design:
     """The gains are fitted to moved frames, so that a part may still wander."""
     design, settings, random = run.design, run.settings, np.random.default_rng(0)
-    if design.preprocessing.input == "row" or not (settings.position or settings.layout):
+    if design.preprocessing.input == "row" or not (
+        settings.score.position or settings.score.layout
+    ):
         return design
     frames = run.fit.values.numpy()
     views = (
-        moved(frame, design.preprocessing, settings.shift, settings.rotation, random)
+        moved(frame, design.preprocessing, settings.data.shift, settings.data.rotation, random)
         for frame in islice(cycle(frames), _VIEWS)
     )
     norms = [manifold.place(view[None]).residual_norm[0] for view in views]
     cells = (design.samples(frame[None], manifold.graphs[FEATURES]) for frame in frames)
     varieties = [variety(x)[0] for x in cells]
-    gains = _cell_gains(np.mean(norms, axis=0), settings.position)
+    gains = _cell_gains(np.mean(norms, axis=0), settings.score.position)
     fitted = {  # a new weighting, since a copy would keep the gains that it has cached
         "weighting": Weighting(**dict(design.scoring.weighting.model_dump(), cell_gains=gains)),
-        "layout": _layout(np.array(varieties), settings.layout),
+        "layout": _layout(np.array(varieties), settings.score.layout),
     }
     return design.model_copy(update={"scoring": design.scoring.model_copy(update=fitted)})
 

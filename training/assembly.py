@@ -17,25 +17,27 @@ from .settings import Settings
 
 def completed(settings: Settings, sample_size: int, samples: int) -> Settings:
     """With what only the data can tell: steps from epochs, and a latent size that leaves k ≥ 1."""
-    steps = settings.epochs and settings.epochs * math.ceil(samples / settings.batch)
-    latent_size = min(settings.latent_size, 7 * sample_size // 10)
-    return settings.model_copy(
-        update={"steps": steps or settings.steps, "latent_size": latent_size}
+    steps = settings.schedule.epochs and settings.schedule.epochs * math.ceil(
+        samples / settings.schedule.batch
     )
+    latent_size = min(settings.networks.latent_size, 7 * sample_size // 10)
+    return settings.changed(steps=steps or settings.schedule.steps, latent_size=latent_size)
 
 
 def design_for(dataset: Dataset, settings: Settings) -> Design:
     patches = settings.kind == "patch"
     scoring = Scoring(
-        weights=settings.weights,
+        weights=settings.score.weights,
         weighting=Weighting(
-            relative=settings.relative, blur_px=settings.blur, contrast=settings.contrast
+            relative=settings.score.relative,
+            blur_px=settings.score.blur,
+            contrast=settings.score.contrast,
         ),
-        project=settings.project,
-        worst=settings.worst,
-        shortlist=settings.worst + math.ceil(settings.worst**0.5) if patches else 1,
+        project=settings.score.project,
+        worst=settings.score.worst,
+        shortlist=settings.score.worst + math.ceil(settings.score.worst**0.5) if patches else 1,
     )
-    if settings.objective == "ae":  # the paper's baseline: the residual alone
+    if settings.networks.objective == "ae":  # the paper's baseline: the residual alone
         alone = {"weights": Weights(latent=0, volume=0), "project": False}
         scoring = scoring.model_copy(update=alone)
     convolutional = _convolutional(settings, math.prod(dataset.preprocessing.shape))
@@ -45,17 +47,23 @@ def design_for(dataset: Dataset, settings: Settings) -> Design:
         tiling=plan_tiling(*dataset.preprocessing.shape[:2]) if patches else None,
         gates=dataset.gates,
         scoring=scoring,
-        latent_size=settings.latent_size,
+        latent_size=settings.networks.latent_size,
         widest_map=convolutional.widest_map if convolutional else 0,
     )
 
 
 def networks_for(settings: Settings, sample_size: int) -> Autoencoder:
-    architecture = _convolutional(settings, sample_size) or Dense(sample_size, settings.width)
-    return OBJECTIVES[settings.objective](architecture, settings, torch.zeros(2, sample_size))
+    architecture = _convolutional(settings, sample_size) or Dense(
+        sample_size, settings.networks.width
+    )
+    return OBJECTIVES[settings.networks.objective](
+        architecture, settings, torch.zeros(2, sample_size)
+    )
 
 
 def _convolutional(settings: Settings, sample_size: int) -> Convolutional | None:
-    if settings.kind != "image" or settings.dense:
+    if settings.kind != "image" or settings.networks.dense:
         return None
-    return Convolutional(settings.size, sample_size // settings.size**2, settings.width)
+    return Convolutional(
+        settings.frame.size, sample_size // settings.frame.size**2, settings.networks.width
+    )

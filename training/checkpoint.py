@@ -43,7 +43,7 @@ class Checkpoint:
 
     @property
     def finished(self) -> bool:
-        return bool(self.progress["step"] == self.settings.steps)
+        return bool(self.progress["step"] == self.settings.schedule.steps)
 
     @property
     def sample_size(self) -> int:
@@ -59,7 +59,8 @@ class Checkpoint:
 
     def save(self, path: Path) -> None:
         content = {field.name: getattr(self, field.name) for field in fields(self)}
-        content |= {name: content[name].model_dump_json() for name in ("settings", "design")}
+        content["settings"] = json.dumps(self.settings.as_keys())
+        content["design"] = self.design.model_dump_json()
         content |= {name: vars(content[name]) for name in ("fit", "held_out")}
         buffer = io.BytesIO()  # torch would report a full disk as a fault of its archive
         torch.save({"format": CHECKPOINT_FORMAT.version, **content}, buffer)
@@ -70,7 +71,7 @@ class Checkpoint:
         content = _read(path)
         try:
             with validating(path, CheckpointError):
-                content["settings"] = Settings.model_validate(json.loads(content["settings"]))
+                content["settings"] = Settings.from_keys(json.loads(content["settings"]))
                 content["design"] = Design.model_validate(json.loads(content["design"]))
             content |= {name: Stored(**content[name]) for name in ("fit", "held_out")}
             return cls(**content)

@@ -34,7 +34,7 @@ def write_pictures(checkpoint: Checkpoint, folder: Path) -> None:
 def _loss_curves(checkpoint: Checkpoint) -> Figure:
     losses, figure = checkpoint.progress["losses"], Figure(layout="constrained")
     axes = figure.add_subplot(xlabel="step", ylabel="loss", yscale="log")
-    steps = np.linspace(0, checkpoint.settings.steps, len(losses) + 1)[1:]
+    steps = np.linspace(0, checkpoint.settings.schedule.steps, len(losses) + 1)[1:]
     for player in losses[0]:
         axes.plot(steps, [entry[player] for entry in losses], marker=".", label=player)
     axes.legend()

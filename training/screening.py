@@ -24,7 +24,7 @@ def screen(pool: Tensor, dataset: Dataset, settings: Settings) -> None:
     """Overwrite the unusual frames' views in the (views, P, m) `pool` with other views."""
     frames = np.arange(len(pool)) % len(dataset.split.train)  # of each view
     scores = np.bincount(frames, _scout_scores(pool, settings)) / np.bincount(frames)
-    if not len(unusual := _unusual(scores, settings.screen)):
+    if not len(unusual := _unusual(scores, settings.data.screen)):
         return
     dropped = torch.from_numpy(np.isin(frames, unusual))
     pool[dropped] = pool[(~dropped).nonzero()[: int(dropped.sum()), 0]]
@@ -41,10 +41,10 @@ def _unusual(scores: Floats, most: float) -> Array:
 
 def _scout_scores(pool: Tensor, settings: Settings) -> Floats:
     """Minus the log of each view's worst residuals, under briefly trained networks."""
-    brief = settings.model_copy(update={"steps": min(_SCOUT_STEPS, settings.steps)})
+    brief = settings.changed(steps=min(_SCOUT_STEPS, settings.schedule.steps))
     scout = Trainer(networks_for(brief, pool.shape[2]), pool.flatten(0, 1))
     list(scout.rounds("screening"))
     errors = scout.errors(torch.arange(len(scout.pool))).view(len(pool), -1)
-    worst = errors.topk(min(settings.worst, pool.shape[1])).values.sqrt().mean(dim=1)
+    worst = errors.topk(min(settings.score.worst, pool.shape[1])).values.sqrt().mean(dim=1)
     scores: Floats = -worst.clamp(min=1e-12).log().cpu().numpy()
     return scores

@@ -1,4 +1,4 @@
-"""Every choice in training, and its default for each kind and preset."""
+"""Every choice in training, grouped by what it governs. Users give the keys with no group."""
 
 import tomllib
 from pathlib import Path
@@ -17,32 +17,53 @@ from runtime.model.manifest import Kind
 from runtime.schema import Record, validating
 from runtime.scoring.geometry import Weights
 
+from .defaults import defaults_for, misplaced
 from .errors import TrainingError
 
 Preset = Literal["fast", "accurate"]
 Objective = Literal["aae", "p-aae", "p-vae", "ae", "cvae-mmi"]
 
-_STORED_BYTES = 128 * 2**20  # for each of the two sets of frames in a checkpoint
-_ONLY_FOR = {
-    "patch": {
-        "backbone",
-        "backbone_file",
-        "streamline",
-        "pruning",
-        "second_backbone",
-        "second_backbone_file",
-        "screen",
-        "views",
-        "whitening",
-        "worst",
-        "position",
-        "relative",
-        "layout",
-    },
-    "image": {"dense", "blur", "contrast"},
-    "patch image": {"size", "roi", "ignore_mask", "white_level", "shift", "rotation"},
-    "vector": {"ignore_columns", "header"},
-}
+_STORED_BYTES = 128 * 2**20  # for each set of frames in a checkpoint
+
+
+class FrameSettings(Record):
+    """What is taken from a photo."""
+
+    size: int = Field(ge=16, le=8192)
+    roi: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None
+    ignore_mask: Path | None
+    white_level: int | None = Field(ge=1, le=65535)
+
+
+class TableSettings(Record):
+    ignore_columns: tuple[str, ...]
+    header: bool
+
+
+class DataSettings(Record):
+    """Which frames are learnt, and in which views."""
+
+    held_out: float = Field(gt=0, le=0.5)
+    screen: float = Field(ge=0, le=0.15)  # more would no longer stand out
+    views: PositiveInt
+    shift: float = Field(ge=0, le=0.5)
+    rotation: float = Field(ge=0, le=180)
+
+
+class BackboneSettings(Record):
+    backbone: str
+    backbone_file: Path | None
+    streamline: bool
+    pruning: float = Field(ge=0, le=0.75)
+    second_backbone: str
+    second_backbone_file: Path | None
+    whitening: float = Field(ge=0, le=0.5)
+
+    @model_validator(mode="after")
+    def _file_has_a_backbone(self) -> Self:
+        if self.second_backbone_file and not self.second_backbone:
+            raise ValueError("second_backbone_file needs the preset accurate, or second_backbone")
+        return self
 
 
 class Information(Record):
@@ -53,67 +74,67 @@ class Information(Record):
     hidden: NonNegativeFloat = 0.01
 
 
+class NetworkSettings(Record):
+    """The autoencoder, and what it minimises."""
+
+    objective: Objective
+    dense: StrictBool
+    width: int = Field(ge=4)
+    latent_size: PositiveInt
+    noise: NonNegativeFloat
+    reconstruction_weight: float = Field(gt=0)
+    information: Information
+
+
+class Schedule(Record):
+    steps: PositiveInt
+    epochs: PositiveInt | None  # takes the place of `steps`
+    batch: int = Field(ge=2)
+    learning_rate: float = Field(gt=0)
+    anneal: bool
+    focus: NonNegativeFloat  # samples are drawn in proportion to this power of their error
+
+
+class ScoreSettings(Record):
+    weights: Weights
+    project: bool  # False takes the whole residual's norm for ρ
+    worst: PositiveInt
+    position: float = Field(ge=0, le=1)
+    relative: float = Field(ge=0, le=0.5)
+    layout: NonNegativeFloat
+    blur: float = Field(ge=0, le=16)
+    contrast: float = Field(ge=0, le=1)
+
+
+_GROUPS: dict[str, type[Record]] = {
+    "frame": FrameSettings,
+    "table": TableSettings,
+    "data": DataSettings,
+    "features": BackboneSettings,
+    "networks": NetworkSettings,
+    "schedule": Schedule,
+    "score": ScoreSettings,
+}
+
+
 class Settings(Record):
-    """Make one with `resolve`. docs/training.md describes the keys."""
+    """Make one with `resolve`. defaults.py has the defaults, and docs/settings.md the meanings."""
 
     kind: Kind
     preset: Preset
-    seed: int = Field(default=0, ge=0, lt=2**32)
-    held_out: float = Field(default=0.2, gt=0, le=0.5)
-
-    size: int = Field(default=32, ge=16, le=8192)
-    roi: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = None
-    ignore_mask: Path | None = None
-    white_level: int | None = Field(default=None, ge=1, le=65535)
-    shift: float = Field(default=0, ge=0, le=0.5)
-    rotation: float = Field(default=0, ge=0, le=180)
-
-    backbone: str = "tf_efficientnet_b0.ns_jft_in1k"
-    backbone_file: Path | None = None
-    streamline: bool = False
-    pruning: float = Field(default=0, ge=0, le=0.75)
-    second_backbone: str = ""
-    second_backbone_file: Path | None = None
-    views: PositiveInt = 400
-    screen: float = Field(default=0, ge=0, le=0.15)  # more would no longer stand out
-    whitening: float = Field(default=0.5, ge=0, le=0.5)
-    position: float = Field(default=0, ge=0, le=1)
-    relative: float = Field(default=0, ge=0, le=0.5)
-    layout: NonNegativeFloat = 0
-    worst: PositiveInt = 1
-
-    dense: StrictBool = False
-    blur: float = Field(default=0, ge=0, le=16)
-    contrast: float = Field(default=0, ge=0, le=1)
-
-    ignore_columns: tuple[str, ...] = ()
-    header: bool = True
-
-    objective: Objective
-    width: int = Field(ge=4)
-    latent_size: PositiveInt
-    noise: NonNegativeFloat = 0
-    reconstruction_weight: float = Field(gt=0)
-    information: Information = Information()
-    steps: PositiveInt
-    epochs: PositiveInt | None = None  # takes the place of `steps`
-    batch: int = Field(ge=2)
-    learning_rate: float = Field(gt=0)
-    anneal: bool = True
-    focus: NonNegativeFloat = 0  # samples are drawn in proportion to this power of their error
-    weights: Weights = Weights()
-    project: bool = True  # False takes the whole residual's norm for ρ
+    seed: int = Field(ge=0, lt=2**32)
+    frame: FrameSettings
+    table: TableSettings
+    data: DataSettings
+    features: BackboneSettings
+    networks: NetworkSettings
+    schedule: Schedule
+    score: ScoreSettings
 
     @model_validator(mode="after")
     def _square_side(self) -> Self:
-        if self.kind == "image" and self.size not in (16, 32, 64, 128, 256):
-            raise ValueError(f"the image kind takes size 16, 32, 64, 128 or 256, got {self.size}")
-        return self
-
-    @model_validator(mode="after")
-    def _file_has_a_backbone(self) -> Self:
-        if self.second_backbone_file and not self.second_backbone:
-            raise ValueError("second_backbone_file needs the preset accurate, or second_backbone")
+        if self.kind == "image" and (size := self.frame.size) not in (16, 32, 64, 128, 256):
+            raise ValueError(f"the image kind takes size 16, 32, 64, 128 or 256, got {size}")
         return self
 
     @classmethod
@@ -122,29 +143,38 @@ class Settings(Record):
         given = _read(file) | {key: value for key, value in choices.items() if value is not None}
         if choices.get("steps") and not choices.get("epochs"):
             given.pop("epochs", None)
-        kind, preset = str(given.setdefault("kind", "patch")), given.setdefault("preset", "fast")
-        defaults = _DEFAULTS.get(kind, {}) | (
-            _ACCURATE.get(kind, {}) if preset == "accurate" else {}
-        )
-        if kind == "image" and not given.get("dense", _suits_dense(given)):
-            defaults |= _CONVOLUTIONAL
+        defaults = defaults_for(given)
         if isinstance(given.get("weights"), dict):
-            given["weights"] = defaults.get("weights", {}) | given["weights"]
+            given["weights"] = defaults["weights"] | given["weights"]
         with validating(file or "settings", TrainingError):
-            settings = cls.model_validate(defaults | given)
-        for kinds, keys in _ONLY_FOR.items():
-            if kind not in kinds.split() and (misplaced := sorted(keys & given.keys())):
-                raise TrainingError(f"{misplaced[0]} does not apply to the {kind} kind")
+            settings = cls.from_keys(defaults | given)
+        if key := misplaced(settings.kind, given):
+            raise TrainingError(f"{key} does not apply to the {settings.kind} kind")
         return settings
+
+    @classmethod
+    def from_keys(cls, keys: dict[str, Any]) -> Self:
+        """From every key, as `as_keys` gives them."""
+        rest = dict(keys)
+        groups = {
+            name: group.model_validate({k: rest.pop(k) for k in group.model_fields if k in rest})
+            for name, group in _GROUPS.items()
+        }
+        return cls.model_validate(groups | rest)
+
+    def as_keys(self) -> dict[str, Any]:
+        """As users write them, and as they are stored, so that regrouping breaks no file."""
+        keys = self.model_dump(mode="json")
+        for name in _GROUPS:
+            keys |= keys.pop(name)
+        return keys
+
+    def changed(self, **keys: Any) -> Self:
+        return self.from_keys(self.as_keys() | keys)
 
     def stored_frames(self, frame_bytes: int) -> int:
         """How many frames of this size one set in the checkpoint may hold."""
         return max(4, min(_STORED_BYTES // frame_bytes, 5000))
-
-
-def _suits_dense(given: dict[str, Any]) -> bool:
-    """The papers' objectives keep their networks, and dense ones grow with the image's area."""
-    return given.get("objective") not in ("aae", "cvae-mmi") and given.get("size") not in (128, 256)
 
 
 def _read(file: Path | None) -> dict[str, Any]:
@@ -152,71 +182,3 @@ def _read(file: Path | None) -> dict[str, Any]:
         return tomllib.loads(file.read_text("utf-8-sig")) if file else {}
     except ValueError as error:
         raise TrainingError(f"{file} is not TOML in UTF-8: {error}") from None
-
-
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "patch": {
-        "size": 320,
-        "shift": 0.04,
-        "rotation": 2,
-        "streamline": True,
-        "pruning": 0.35,
-        "screen": 0.1,
-        "position": 0.5,
-        "relative": 0.3,
-        "layout": 30,
-        "worst": 4,
-        "objective": "p-aae",
-        "width": 256,
-        "latent_size": 24,
-        "noise": 0.4,
-        "reconstruction_weight": 1000,
-        "steps": 2000,
-        "batch": 256,
-        "learning_rate": 0.003,
-        "focus": 3,
-        "weights": {"latent": 0.1},
-    },
-    "image": {
-        "dense": True,
-        "blur": 1,
-        "contrast": 0.6,
-        "objective": "p-aae",
-        "width": 256,
-        "latent_size": 8,
-        "noise": 0.3,
-        "reconstruction_weight": 600,
-        "steps": 1200,
-        "batch": 64,
-        "learning_rate": 0.003,
-        "project": False,
-        "weights": {"latent": 20},
-    },
-    "vector": {
-        "objective": "p-aae",
-        "width": 64,
-        "latent_size": 10,
-        "noise": 0.35,
-        "reconstruction_weight": 20,
-        "steps": 600,
-        "batch": 128,
-        "learning_rate": 0.003,
-        "project": False,
-        "weights": {"volume": 0.25},
-    },
-}
-_ACCURATE: dict[str, dict[str, Any]] = {
-    "patch": {
-        "second_backbone": "tf_efficientnet_b3.ns_jft_in1k",
-        "size": 384,
-        "views": 300,
-        "position": 0.35,
-        "worst": 16,
-        "width": 384,
-        "latent_size": 48,
-        "steps": 1500,
-    },
-    "image": {"steps": 4000},
-}
-# Their loss is a cross-entropy, and their width counts channels.
-_CONVOLUTIONAL = {"dense": False, "width": 32, "batch": 32, "reconstruction_weight": 200}

@@ -87,7 +87,7 @@ def _survey(good: Good, settings: Settings) -> Dataset:
         if not (path := Path(good)).exists():
             raise TrainingError(f"{path} does not exist")
         if settings.kind == "vector":
-            return survey_table(partial(read_rows, path, header=settings.header), settings)
+            return survey_table(partial(read_rows, path, header=settings.table.header), settings)
         if not path.is_dir():
             raise TrainingError(f"{path} is not a folder of images; a table needs --kind vector")
         good = find_images(path)
@@ -119,12 +119,14 @@ def _start(
             )
         earlier = None
     if descriptors:
-        descriptors.whiten(pool[:: math.ceil(len(pool) / _WHITENING_SAMPLES)], settings.whitening)
+        descriptors.whiten(
+            pool[:: math.ceil(len(pool) / _WHITENING_SAMPLES)], settings.features.whitening
+        )
         if earlier:
             descriptors.load_state_dict(earlier.descriptors)
         for part in torch.split(pool, 4096):
             part.copy_(descriptors.project(part))
-    if settings.screen:
+    if settings.data.screen:
         screen(views, dataset, settings)
     if earlier:
         return earlier, pool

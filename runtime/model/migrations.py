@@ -4,6 +4,7 @@ To change a format, write a function that turns its last version into the next, 
 format's steps below. Readers then see today's form alone.
 """
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,16 @@ def _calibration_1_to_2(document: Document) -> Document:
     return document | lists | {"current": upgraded(document["current"])}
 
 
-CHECKPOINT_FORMAT = Format()
+def _checkpoint_1_to_2(document: Document) -> Document:
+    """Format 2 states every setting. In format 1, a missing one was switched off."""
+    off = dict.fromkeys(
+        ("pruning", "screen", "position", "relative", "layout", "blur", "contrast"), 0
+    )
+    off |= {"streamline": False, "dense": False}
+    no_second = {"second_backbone": "", "second_backbone_file": None}
+    return document | {"settings": json.dumps(off | no_second | json.loads(document["settings"]))}
+
+
+CHECKPOINT_FORMAT = Format(_checkpoint_1_to_2)
 MODEL_FORMAT = Format()
 CALIBRATION_FORMAT = Format(_calibration_1_to_2)

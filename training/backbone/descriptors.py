@@ -68,19 +68,23 @@ class Descriptors(nn.Module):
             descriptors.load_state_dict(state)
         except RuntimeError:
             raise CheckpointError(
-                f"the checkpoint's {settings.backbone} has other layers than this installation "
-                "builds: export it where it was trained, or train again"
+                f"the checkpoint's {settings.features.backbone} has other layers than this "
+                "installation builds: export it where it was trained, or train again"
             ) from None
         return descriptors
 
     @classmethod
     def _assembled(cls, settings: Settings, tiles: Tensor, create: _Factory) -> Self:
-        with _usable(settings.backbone, settings.backbone_file, "--backbone-file"):
-            descriptors = cls(create(settings.backbone, settings.backbone_file))
-        if settings.streamline:
-            streamline(descriptors.to(tiles.device), tiles, settings.pruning)
-        if name := settings.second_backbone:
-            with _usable(name, file := settings.second_backbone_file, "--second-backbone-file"):
+        with _usable(
+            settings.features.backbone, settings.features.backbone_file, "--backbone-file"
+        ):
+            descriptors = cls(create(settings.features.backbone, settings.features.backbone_file))
+        if settings.features.streamline:
+            streamline(descriptors.to(tiles.device), tiles, settings.features.pruning)
+        if name := settings.features.second_backbone:
+            with _usable(
+                name, file := settings.features.second_backbone_file, "--second-backbone-file"
+            ):
                 descriptors.second = cls(create(name, file))
         return descriptors.to(tiles.device)
 

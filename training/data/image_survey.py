@@ -55,7 +55,7 @@ def survey_images(frames: Sequence[Frame], settings: Settings, side_unit: int | 
 
     return Dataset(
         preprocessing.model_copy(update={"aspect_range": (min(aspects), max(aspects))}),
-        split_images(digests, thumbnails, settings.held_out, most, settings.seed),
+        split_images(digests, thumbnails, settings.data.held_out, most, settings.seed),
         digests,
         load,
         Gates.fit(brightness, sharpness),
@@ -80,12 +80,12 @@ def _preprocessing(
     height, width = sorted((shape[:2] for shape, _ in seen), key=lambda s: s[1] / s[0])[
         len(seen) // 2
     ]
-    x, y, w, h = settings.roi or (0, 0, width, height)
+    x, y, w, h = settings.frame.roi or (0, 0, width, height)
     if x + w > width or y + h > height:
         raise TrainingError(f"the region {x},{y},{w},{h} leaves the {width}x{height} images")
-    columns, rows = _working_size(w / h, settings.size, side_unit)
-    white_level = settings.white_level or WHITE
-    if not settings.white_level and any(dtype == np.uint16 for _, dtype in seen):
+    columns, rows = _working_size(w / h, settings.frame.size, side_unit)
+    white_level = settings.frame.white_level or WHITE
+    if not settings.frame.white_level and any(dtype == np.uint16 for _, dtype in seen):
         white_level = _white_level(frames)
     grey = side_unit is None and all(len(shape) == 2 for shape, _ in seen)
     ignored = _ignored(settings, (width, height), (x, y, w, h), (columns, rows))
@@ -123,13 +123,13 @@ def _ignored(
     settings: Settings, frame: tuple[int, int], roi: tuple[int, ...], working: tuple[int, int]
 ) -> Array | None:
     """The ignore mask at working resolution: 255 where it is at least half white."""
-    if settings.ignore_mask is None:
+    if settings.frame.ignore_mask is None:
         return None
     x, y, w, h = roi
     try:
-        mask = read_mask(settings.ignore_mask, frame, painted=True)
+        mask = read_mask(settings.frame.ignore_mask, frame, painted=True)
     except FrameError as error:
-        raise TrainingError(f"the ignore mask {settings.ignore_mask}: {error}") from None
+        raise TrainingError(f"the ignore mask {settings.frame.ignore_mask}: {error}") from None
     marked = 255 * mask[y : y + h, x : x + w].view(np.uint8)
     ignored: Array = cv2.resize(marked, working, interpolation=cv2.INTER_AREA) > 127
     if ignored.all() or not ignored.any():

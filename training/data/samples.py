@@ -30,10 +30,10 @@ def sample_pool(
     random = np.random.default_rng(settings.seed)
     size = descriptors.size if descriptors else math.prod(design.preprocessing.shape)
     room = min(_POOL_SAMPLES, _POOL_VALUES // size)
-    moves = settings.shift > 0 or settings.rotation > 0
-    count = min(room, settings.views if descriptors else room, len(dataset.split.train))
+    moves = settings.data.shift > 0 or settings.data.rotation > 0
+    count = min(room, settings.data.views if descriptors else room, len(dataset.split.train))
     if moves:  # few frames are each seen several times
-        count = min(room, max(count, settings.views))
+        count = min(room, max(count, settings.data.views))
     each = max(1, min(room // count, len(design.inspected)))
     features = descriptors.fastest(design.tiling) if descriptors and design.tiling else None
     pool = np.empty((count, each, size), np.float32)
@@ -62,7 +62,13 @@ def _views(
     for number, frame in enumerate(dataset.load(list(islice(cycle(frames), count)))):
         visit, index = divmod(number, len(frames))
         still = visit < 2 and (index + visit) % 2 == 0
-        if preprocessing.input == "row" or still or not (settings.shift or settings.rotation):
+        if (
+            preprocessing.input == "row"
+            or still
+            or not (settings.data.shift or settings.data.rotation)
+        ):
             yield frame.values
         else:
-            yield moved(frame.values, preprocessing, settings.shift, settings.rotation, random)
+            yield moved(
+                frame.values, preprocessing, settings.data.shift, settings.data.rotation, random
+            )

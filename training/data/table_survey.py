@@ -85,7 +85,7 @@ def survey_table(rows: Callable[[], Iterator[Row]], settings: Settings) -> Datas
         return (found[usable[index]] for index in indices)
 
     most = settings.stored_frames(4 * preprocessing.shape[0])
-    split = split_rows(len(usable), settings.held_out, most, settings.seed)
+    split = split_rows(len(usable), settings.data.held_out, most, settings.seed)
     return Dataset(preprocessing, split, digests, load)
 
 
@@ -96,13 +96,15 @@ def _preprocessing(rows: Iterator[Row], settings: Settings) -> RowPreprocessing:
             if name not in tallies:
                 tallies[name] = _Tally()
             tallies[name].add(cell, row.decimal_comma)
-    ignored = respelt(settings.ignore_columns, tallies)
-    _check_names(list(tallies), ignored, settings.header)
+    ignored = respelt(settings.table.ignore_columns, tallies)
+    _check_names(list(tallies), ignored, settings.table.header)
     candidates = {n: t.column(n) for n, t in tallies.items() if n and n not in ignored}
     if useless := [name for name, column in candidates.items() if column is None]:
         log.warning("left out the columns %s: empty, or identifiers of the row", useless)
     columns = tuple(column for column in candidates.values() if column)
-    preprocessing = RowPreprocessing(columns=columns, names=tuple(tallies), header=settings.header)
+    preprocessing = RowPreprocessing(
+        columns=columns, names=tuple(tallies), header=settings.table.header
+    )
     if preprocessing.shape[0] < 2:
         raise TrainingError("training needs at least two usable columns")
     log.info("using the columns %s", [column.name for column in columns])

@@ -55,14 +55,14 @@ class Trainer:
 
     def rounds(self, title: str) -> Iterator[int]:
         """Train to the end, and yield the steps that are left after each round."""
-        steps = self.settings.steps
+        steps = self.settings.schedule.steps
         with tqdm(desc=title, total=steps, initial=self.step, disable=None) as bar:
             while self.step < steps:
                 self.run_round(bar)
                 yield steps - self.step
 
     def run_round(self, bar: "tqdm[Any]") -> None:
-        batches = self._draw(min(_ROUND_STEPS, self.settings.steps - self.step))
+        batches = self._draw(min(_ROUND_STEPS, self.settings.schedule.steps - self.step))
         totals: dict[str, Tensor] = defaultdict(lambda: self.pool.new_zeros(()))
         self.objective.train()
         for batch in batches:
@@ -84,11 +84,11 @@ class Trainer:
         optimiser.step()
 
     def _learning_rate(self) -> float:
-        if not self.settings.anneal:
-            return self.settings.learning_rate
-        done = (self.step + 0.5) / self.settings.steps
+        if not self.settings.schedule.anneal:
+            return self.settings.schedule.learning_rate
+        done = (self.step + 0.5) / self.settings.schedule.steps
         falling = (1 + math.cos(math.pi * done)) / 2
-        return self.settings.learning_rate * min(done / _WARM_UP, 1) * falling
+        return self.settings.schedule.learning_rate * min(done / _WARM_UP, 1) * falling
 
     @torch.no_grad()
     def errors(self, indices: Tensor) -> Tensor:
@@ -100,20 +100,20 @@ class Trainer:
 
     def _draw(self, steps: int) -> Tensor:
         """(steps, batch) indices. With `focus`, rare samples get their turn more often."""
-        count = steps * self.settings.batch
+        count = steps * self.settings.schedule.batch
         passes = [torch.randperm(len(self.pool)) for _ in range(math.ceil(count / len(self.pool)))]
         drawn = torch.cat(passes)[:count].to(self.pool.device)
-        if self.settings.focus and self.step:
+        if self.settings.schedule.focus and self.step:
             drawn = drawn[: count // 2]
-            chances = self.errors(drawn).nan_to_num(1, 1) ** self.settings.focus + 1e-12
+            chances = self.errors(drawn).nan_to_num(1, 1) ** self.settings.schedule.focus + 1e-12
             drawn = drawn[torch.multinomial(chances, count, replacement=True)]
         return drawn.view(steps, -1)
 
     def _check_divergence(self) -> None:
         # Samples have about unit variance, so even an untrained network's error is about 1.
-        limit = 1000 * (self.settings.reconstruction_weight + 1)
+        limit = 1000 * (self.settings.networks.reconstruction_weight + 1)
         if not all(loss < limit for loss in self.losses[-1].values()):
             raise TrainingError(
                 f"the loss diverged by step {self.step} ({self.losses[-1]}): "
-                f"use a --learning-rate below {self.settings.learning_rate}"
+                f"use a --learning-rate below {self.settings.schedule.learning_rate}"
             )

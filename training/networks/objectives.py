@@ -30,8 +30,8 @@ class Autoencoder(nn.Module):
     def __init__(self, architecture: Architecture, settings: Settings, example: Tensor) -> None:
         super().__init__()
         self.architecture, self.settings = architecture, settings
-        self.encoder = architecture.encoder(settings.latent_size)
-        self.decoder = architecture.decoder(settings.latent_size)
+        self.encoder = architecture.encoder(settings.networks.latent_size)
+        self.decoder = architecture.decoder(settings.networks.latent_size)
 
     def players(self) -> dict[str, list[nn.Module]]:
         """The modules that each kind of update changes."""
@@ -42,11 +42,15 @@ class Autoencoder(nn.Module):
 
     def noisy(self, x: Tensor) -> Tensor:
         """Denoising teaches the encoder to project onto the manifold from afar."""
-        return x + self.settings.noise * torch.randn_like(x) if self.settings.noise else x
+        return (
+            x + self.settings.networks.noise * torch.randn_like(x)
+            if self.settings.networks.noise
+            else x
+        )
 
     def error(self, output: Tensor, x: Tensor) -> Tensor:
         loss = self.architecture.reconstruction_loss(output, x)
-        return self.settings.reconstruction_weight * loss
+        return self.settings.networks.reconstruction_weight * loss
 
 
 class LatentAdversarial(Autoencoder):
@@ -55,7 +59,7 @@ class LatentAdversarial(Autoencoder):
     def __init__(self, architecture: Architecture, settings: Settings, example: Tensor) -> None:
         super().__init__(architecture, settings, example)
 
-        self.dz = perceptron(settings.latent_size, _CRITIC_WIDTH, _CRITIC_WIDTH, 1)
+        self.dz = perceptron(settings.networks.latent_size, _CRITIC_WIDTH, _CRITIC_WIDTH, 1)
 
     def players(self) -> dict[str, list[nn.Module]]:
         return super().players() | {"dz": [self.dz]}
@@ -77,7 +81,9 @@ class Adversarial(LatentAdversarial):
         return super().players() | {"dx": [self.dx], "generator": [self.decoder]}
 
     def updates(self, x: Tensor) -> Iterator[Update]:
-        fake = self.decoder(torch.randn(len(x), self.settings.latent_size, device=x.device))
+        fake = self.decoder(
+            torch.randn(len(x), self.settings.networks.latent_size, device=x.device)
+        )
         yield "dx", as_real(self.dx(x)) + as_fake(self.dx(fake.detach()))
         yield "generator", as_real(self.dx(fake))
         yield from super().updates(x)
@@ -88,7 +94,7 @@ class Variational(Autoencoder):
 
     def __init__(self, architecture: Architecture, settings: Settings, example: Tensor) -> None:
         super().__init__(architecture, settings, example)
-        self.log_variance = architecture.encoder(settings.latent_size)[-1]
+        self.log_variance = architecture.encoder(settings.networks.latent_size)[-1]
 
     def players(self) -> dict[str, list[nn.Module]]:
         return {"autoencoder": list(self.children())}
@@ -132,7 +138,7 @@ class MutualInformation(Variational):
         self._last = _weighted_layers(self.decoder)[-1]
         with torch.no_grad():
             pairs = self.eval()._pass(example)[0]
-        self.weights = {name: weight for name, weight in settings.information if weight}
+        self.weights = {name: weight for name, weight in settings.networks.information if weight}
         self.critics = nn.ModuleDict({name: PairCritic(*pairs[name]) for name in self.weights})
 
     def _pass(self, x: Tensor) -> tuple[dict[str, tuple[Tensor, Tensor]], Tensor]:

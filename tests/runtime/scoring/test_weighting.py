@@ -97,7 +97,7 @@ def test_weights_fitted_to_other_activations_are_refused():
 
 
 def test_each_backbone_is_whitened_by_itself():
-    settings = Settings.resolve(second_backbone=Settings.resolve().backbone)
+    settings = Settings.resolve(second_backbone=Settings.resolve().features.backbone)
     twins, frames = Descriptors.pretrained(settings, tiles([0])), tiles(range(20))
     twins.whiten(raw := twins(frames).flatten(0, 2), 0.5)
     cells = twins(frames).flatten(0, 2)
@@ -127,4 +127,4 @@ def test_a_descriptor_looks_at_the_middle_of_its_cell(descriptors):
     ],
 )
 def test_the_papers_objectives_and_large_images_take_convolutions(choices, dense):
-    assert Settings.resolve(kind="image", **choices).dense == dense
+    assert Settings.resolve(kind="image", **choices).networks.dense == dense

@@ -1,0 +1,145 @@
+"""The default of every setting, for each kind and preset."""
+
+from collections.abc import Iterable
+from typing import Any
+
+# What holds unless the kind says otherwise. Most of these switch a feature off.
+_BASE: dict[str, Any] = {
+    "kind": "patch",
+    "preset": "fast",
+    "seed": 0,
+    "size": 32,
+    "roi": None,
+    "ignore_mask": None,
+    "white_level": None,
+    "ignore_columns": (),
+    "header": True,
+    "held_out": 0.2,
+    "screen": 0,
+    "views": 400,
+    "shift": 0,
+    "rotation": 0,
+    "backbone": "tf_efficientnet_b0.ns_jft_in1k",
+    "backbone_file": None,
+    "streamline": False,
+    "pruning": 0,
+    "second_backbone": "",
+    "second_backbone_file": None,
+    "whitening": 0.5,
+    "objective": "p-aae",
+    "dense": False,
+    "information": {},
+    "epochs": None,
+    "learning_rate": 0.003,
+    "anneal": True,
+    "focus": 0,
+    "project": True,
+    "worst": 1,
+    "position": 0,
+    "relative": 0,
+    "layout": 0,
+    "blur": 0,
+    "contrast": 0,
+}
+_BY_KIND: dict[str, dict[str, Any]] = {
+    "patch": {
+        "size": 320,
+        "shift": 0.04,
+        "rotation": 2,
+        "streamline": True,
+        "pruning": 0.35,
+        "screen": 0.1,
+        "position": 0.5,
+        "relative": 0.3,
+        "layout": 30,
+        "worst": 4,
+        "width": 256,
+        "latent_size": 24,
+        "noise": 0.4,
+        "reconstruction_weight": 1000,
+        "steps": 2000,
+        "batch": 256,
+        "focus": 3,
+        "weights": {"latent": 0.1},
+    },
+    "image": {
+        "dense": True,
+        "blur": 1,
+        "contrast": 0.6,
+        "width": 256,
+        "latent_size": 8,
+        "noise": 0.3,
+        "reconstruction_weight": 600,
+        "steps": 1200,
+        "batch": 64,
+        "project": False,
+        "weights": {"latent": 20},
+    },
+    "vector": {
+        "width": 64,
+        "latent_size": 10,
+        "noise": 0.35,
+        "reconstruction_weight": 20,
+        "steps": 600,
+        "batch": 128,
+        "project": False,
+        "weights": {"volume": 0.25},
+    },
+}
+_ACCURATE: dict[str, dict[str, Any]] = {
+    "patch": {
+        "second_backbone": "tf_efficientnet_b3.ns_jft_in1k",
+        "size": 384,
+        "views": 300,
+        "position": 0.35,
+        "worst": 16,
+        "width": 384,
+        "latent_size": 48,
+        "steps": 1500,
+    },
+    "image": {"steps": 4000},
+}
+# Their loss is a cross-entropy, and their width counts channels.
+_CONVOLUTIONAL = {"dense": False, "width": 32, "batch": 32, "reconstruction_weight": 200}
+_ONLY_FOR = {
+    "patch": {
+        "backbone",
+        "backbone_file",
+        "streamline",
+        "pruning",
+        "second_backbone",
+        "second_backbone_file",
+        "screen",
+        "views",
+        "whitening",
+        "worst",
+        "position",
+        "relative",
+        "layout",
+    },
+    "image": {"dense", "blur", "contrast"},
+    "patch image": {"size", "roi", "ignore_mask", "white_level", "shift", "rotation"},
+    "vector": {"ignore_columns", "header"},
+}
+
+
+def defaults_for(given: dict[str, Any]) -> dict[str, Any]:
+    """An unknown kind gets the default one's, and is named when the settings are checked."""
+    kind = str(given.get("kind", "patch"))
+    defaults = _BASE | _BY_KIND.get(kind, _BY_KIND["patch"])
+    if given.get("preset") == "accurate":
+        defaults |= _ACCURATE.get(kind, {})
+    if kind == "image" and not given.get("dense", _suits_dense(given)):
+        defaults |= _CONVOLUTIONAL
+    return defaults
+
+
+def _suits_dense(given: dict[str, Any]) -> bool:
+    """The papers' objectives keep their networks, and dense ones grow with the image's area."""
+    return given.get("objective") not in ("aae", "cvae-mmi") and given.get("size") not in (128, 256)
+
+
+def misplaced(kind: str, keys: Iterable[str]) -> str | None:
+    """A key that means nothing to this kind."""
+    foreign = {key for kinds, own in _ONLY_FOR.items() if kind not in kinds.split() for key in own}
+    return min(foreign.intersection(keys), default=None)
