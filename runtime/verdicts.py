@@ -1,0 +1,50 @@
+"""The verdicts, and the one rule that gives them.
+
+All that acts on a verdict asks whether it is a pass or an error, never whether it is a reject.
+A further verdict is thus counted, kept and signalled like a reject until it is given more.
+"""
+
+from collections.abc import Mapping
+from typing import Literal, get_args, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Floats
+
+Judgement = Literal["pass", "reject"]  # of a frame that was scored
+Verdict = Literal[Judgement, "error"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+EXIT_PASS, EXIT_REJECT, EXIT_ERROR = 0, 1, 2
+
+
+@overload
+def passes(log_density: float, gamma: float) -> bool: ...
+@overload
+def passes(log_density: Floats, gamma: float | Floats) -> NDArray[np.bool_]: ...
+def passes(log_density: float | Floats, gamma: float | Floats) -> bool | NDArray[np.bool_]:
+    """A score of γ or more passes. A lower one does not, and neither does NaN."""
+    return log_density >= gamma
+
+
+def verdict_of(log_density: float, gamma: float) -> Judgement:
+    return "pass" if passes(log_density, gamma) else "reject"
+
+
+def is_flagged(verdict: str) -> bool:
+    """The frame was scored and did not pass, so there is something to show and to keep."""
+    return verdict not in ("pass", "error")
+
+
+def no_verdicts() -> dict[Verdict, int]:
+    """A count of zero for each verdict."""
+    return dict.fromkeys(VERDICTS, 0)
+
+
+def exit_code(counts: Mapping[Verdict, int]) -> int:
+    """0 only if there was nothing but passes."""
+    given = {verdict for verdict, count in counts.items() if count}
+    if "error" in given:
+        return EXIT_ERROR
+    return EXIT_REJECT if given - {"pass"} else EXIT_PASS
