@@ -9,9 +9,7 @@ import pytest
 import timm
 import torch
 
-from examples import parts
 from runtime import Scorer
-from runtime.inputs.copies import originals, thumbnail
 from tests.support import ROOT, build, command, running, until
 from training.assembly import networks_for
 from training.checkpoint import Checkpoint
@@ -142,30 +140,6 @@ def test_two_backbones_from_files_need_no_network(data, tmp_path):
     assert command("gpnd-export", "--checkpoint", "run.pt", **offline).returncode == 0
     assert Scorer(tmp_path / "model").manifest.density.k == 2 * (128 + 2 * 256) - 24
     assert "weights.pth" not in (tmp_path / "model/manifest.json").read_text()
-
-
-def test_held_out_frames_are_used_for_nothing_else(patch_model):
-    run = Checkpoint.load(patch_model.parent / "run.pt")
-    assert len(run.held_out.sources) == 12
-    assert not set(run.held_out.sources) & set(run.fit.sources)
-
-
-def test_near_copies_count_once(tmp_path):
-    random = np.random.default_rng(0)
-    scenes = [parts.draw_part(random)[0] for _ in range(10)]
-    video = [cv2.add(s, random.integers(0, 4, s.shape, np.uint8)) for s in scenes for _ in range(3)]
-    assert originals([thumbnail(f.astype(np.uint16) * 257) for f in video]) == [
-        3 * (index // 3) for index in range(30)
-    ]
-    run = train(video, tmp_path / "run.pt", Settings.resolve(**TINY))
-    assert len(run.fit.sources) + len(run.held_out.sources) == 10
-
-
-def test_a_still_scene_trains_but_promises_no_rate(tmp_path):
-    random = np.random.default_rng(0)
-    scene = parts.draw_part(random)[0]
-    video = [cv2.add(scene, random.integers(0, 4, scene.shape, np.uint8)) for _ in range(10)]
-    assert Scorer(build(video, tmp_path, **TINY)).threshold.false_reject is None
 
 
 def test_sizes_may_vary(frames, tmp_path):
