@@ -7,6 +7,7 @@ from runtime.frames import Prepared
 from runtime.inputs.quality import Gates
 from runtime.model.manifest import Preprocessing
 
+from .motion import Motion
 from .split import Split
 
 
@@ -19,3 +20,6 @@ class Dataset:
     digests: list[str]  # of every frame
     load: Callable[[Sequence[int]], Iterator[Prepared]]  # these frames, in this order
     gates: Gates = field(default_factory=Gates)
+    families: list[int] = field(default_factory=list)  # of every frame; copies of a photo share one
+    motion: Motion = field(default_factory=Motion)
+    known_good: frozenset[int] = frozenset()  # frames that the user vouches for; all in `train`

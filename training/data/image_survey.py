@@ -14,7 +14,7 @@ from tqdm import tqdm
 from runtime.arrays import Array
 from runtime.errors import FrameError
 from runtime.frames import Frame, Prepared, source_of
-from runtime.inputs.copies import thumbnail
+from runtime.inputs.copies import distinct, originals, thumbnail
 from runtime.inputs.decoding import encode_image
 from runtime.inputs.image import ImagePreprocessing, load_frame
 from runtime.inputs.masks import read_mask
@@ -35,8 +35,17 @@ _GLANCE = 15  # images that decide the working shape
 log = logging.getLogger("gpnd")
 
 
-def survey_images(frames: Sequence[Frame], settings: Settings, side_unit: int | None) -> Dataset:
-    """Working sides are multiples of `side_unit`; with none, the working image is square."""
+def survey_images(
+    frames: Sequence[Frame],
+    settings: Settings,
+    side_unit: int | None,
+    known_good: Sequence[Frame] = (),
+) -> Dataset:
+    """Working sides are multiples of `side_unit`; with none, the working image is square.
+
+    The `known_good` frames are numbered after the others, and are never held out.
+    """
+    first_known, frames = len(frames), [*frames, *known_good]
     if not len(frames):
         raise TrainingError("found no images: training needs photos of good parts")
     preprocessing = _preprocessing(frames, settings, side_unit)
@@ -49,16 +58,22 @@ def survey_images(frames: Sequence[Frame], settings: Settings, side_unit: int | 
         facts.append((image.size[0] / image.size[1], image.brightness, image.sharpness))
     aspects, brightness, sharpness = zip(*facts, strict=True)
     most = settings.stored_frames(2 * math.prod(preprocessing.shape))
+    known = frozenset(first_known + index for index in distinct(digests[first_known:]))
+    families = originals(thumbnails)
 
     def load(indices: Sequence[int]) -> Iterator[Prepared]:
         return _each(preprocessing.prepare, [frames[index] for index in indices])
 
     return Dataset(
         preprocessing.model_copy(update={"aspect_range": (min(aspects), max(aspects))}),
-        split_images(digests, thumbnails, settings.data.held_out, most, settings.seed),
+        split_images(
+            digests, families, families, known, settings.data.held_out, most, settings.seed
+        ),
         digests,
         load,
         Gates.fit(brightness, sharpness),
+        families,
+        known_good=known,
     )
 
 

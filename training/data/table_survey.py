@@ -86,7 +86,7 @@ def survey_table(rows: Callable[[], Iterator[Row]], settings: Settings) -> Datas
 
     most = settings.stored_frames(4 * preprocessing.shape[0])
     split = split_rows(len(usable), settings.data.held_out, most, settings.seed)
-    return Dataset(preprocessing, split, digests, load)
+    return Dataset(preprocessing, split, digests, load, families=list(range(len(usable))))
 
 
 def _preprocessing(rows: Iterator[Row], settings: Settings) -> RowPreprocessing:
