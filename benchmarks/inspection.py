@@ -10,13 +10,14 @@ import click
 import cv2
 import numpy as np
 
-from calibration.evaluate import TestSet, find_masks, read_mask, read_test_set
+from calibration.evaluate import TestSet, find_masks, read_test_set
 from calibration.methods import FalseReject
 from calibration.statistics.localisation import PixelTally
 from calibration.statistics.metrics import Measures, Sweep
 from runtime import Result
 from runtime.arrays import Floats
 from runtime.inputs.decoding import find_images
+from runtime.inputs.masks import read_mask, stretched
 
 from .harness import (
     FOLDER,
@@ -55,7 +56,7 @@ def _figures(test: TestSet, scores: Floats, maps: Iterable[Floats]) -> dict[str,
         tally = PixelTally(heat.min(), heat.max())
         masks = [None] * len(good) + find_masks(test.defective, test.masks)
         for each, mask in zip(heat, masks, strict=True):
-            tally.add(each, read_mask(mask, (_SIDE, _SIDE)) if mask else None)
+            tally.add(each, stretched(read_mask(mask), (_SIDE, _SIDE)) if mask else None)
         figures |= asdict(tally.result())
     return figures
 

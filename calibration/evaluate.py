@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-import runtime.inputs.masks
 from runtime import FrameError, Scorer
 from runtime.arrays import Array
 from runtime.inputs.decoding import find_images
+from runtime.inputs.masks import read_mask
 
 from .assessment import Assessment
 from .errors import CalibrationError
@@ -92,13 +92,8 @@ def find_masks(images: list[Path], folder: Path) -> list[Path | None]:
     return found
 
 
-def _mask(path: Path, size: tuple[int, int] | None) -> Array:
+def _mask(path: Path, size: tuple[int, int]) -> Array:
     try:
-        return runtime.inputs.masks.read_mask(path, size)
+        return read_mask(path, size)
     except FrameError as error:
         raise CalibrationError(f"{path}: {error}") from None
-
-
-def read_mask(path: Path, size: tuple[int, int]) -> Array:
-    """(H, W) bool, for a map that was itself stretched to `size`."""
-    return runtime.inputs.masks.stretched(_mask(path, None), size)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from runtime.cli.options import Command, log, needs_extra
+from runtime.cli.options import Command, log
+from runtime.errors import needs_extra
 from runtime.scorer import default_model
 
 

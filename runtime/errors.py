@@ -1,5 +1,8 @@
 """The errors that the library raises. Each message is fit to show to a user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class GpndError(Exception):
     """Base of every error that names its own cause."""
@@ -15,3 +18,14 @@ class ModelError(GpndError):
 
 class DeviceError(GpndError):
     """The chosen device cannot run the model."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around imports of libraries that only one extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise GpndError(
+            f'this needs {error.name}: in the project\'s folder, run pip install ".[{extra}]"'
+        ) from None

@@ -1,47 +1,41 @@
 """A camera in the wrong pixel format makes every part a reject. These checks name the cause."""
 
-from typing import TYPE_CHECKING
-
-import cv2
-import numpy as np
+from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 from .arrays import Array
 from .errors import FrameError
-from .frames import Prepared
+from .frames import Frame, Prepared
+from .inputs.mosaic import in_colour
+from .model.manifest import Manifest
+from .result import Fault, Result
+from .verdicts import passes
 
-if TYPE_CHECKING:
-    from .scorer import Scorer
-
-_SAMPLED = 24  # places along each side at which a mosaic is looked for
-_STEADY = 5.0  # standard errors by which a mosaic's zigzag differs from none
-_TINT_BLUR = 2.0  # blocks of 2x2 pixels
 _LEAST_GAIN = 0.04  # units of heat: about half a spread of the good frames' scores
 
 
-def looks_like_mosaic(pixels: Array) -> bool:
-    """Grey, but with rows that zigzag in step all over it, as they do behind a Bayer filter."""
-    if pixels.ndim != 2 or pixels.dtype.kind != "u" or min(pixels.shape) < 4:
-        return False
-    down, across = (2 * max(1, side // (2 * _SAMPLED)) for side in pixels.shape)
-    for rows in (pixels[0::down], pixels[1::down]):
-        left, middle, right = (rows[:, x:][:, : pixels.shape[1] - 2 : across] for x in range(3))
-        zigzag = (2.0 * middle - left - right).ravel()
-        if abs(zigzag.sum()) > _STEADY * np.sqrt(zigzag @ zigzag):
-            return True
-    return False
+class Judge(Protocol):
+    """What the checks need of the Scorer that calls them."""
+
+    manifest: Manifest
+
+    @property
+    def gamma(self) -> float: ...
+
+    def score_each(self, frames: Iterable[Frame], *, rgb: bool) -> Iterator[Result | Fault]: ...
 
 
-def check_pixel_format(scorer: "Scorer", frame: Prepared, log_density: float) -> None:
+def check_pixel_format(scorer: Judge, frame: Prepared, log_density: float) -> None:
     if frame.white_levels:
         _check_depth(scorer, frame, *frame.white_levels)
-    if frame.mosaic is not None and log_density < scorer.gamma:
+    if frame.mosaic is not None and not passes(log_density, scorer.gamma):
         _check_mosaic(scorer, frame.mosaic, log_density)
 
 
-def _check_depth(scorer: "Scorer", frame: Prepared, apparent: int, expected: int) -> None:
+def _check_depth(scorer: Judge, frame: Prepared, apparent: int, expected: int) -> None:
     """Too dark for the model, and yet an ordinary frame if it is read at its apparent depth."""
     assert frame.brightness is not None and frame.sharpness is not None
-    gates, gain = scorer.design.gates, expected / apparent
+    gates, gain = scorer.manifest.design.gates, expected / apparent
     too_dark = frame.brightness < gates.min_brightness <= gain * frame.brightness
     if too_dark and gain * frame.sharpness >= gates.min_sharpness:
         raise FrameError(
@@ -50,32 +44,14 @@ def _check_depth(scorer: "Scorer", frame: Prepared, apparent: int, expected: int
         )
 
 
-def _check_mosaic(scorer: "Scorer", mosaic: Array, log_density: float) -> None:
+def _check_mosaic(scorer: Judge, mosaic: Array, log_density: float) -> None:
     """A model does not record whether it learnt from mosaics. If it did, colour is no better."""
     least_gain = max((scorer.gamma - log_density) / 2, _LEAST_GAIN * scorer.manifest.heat_scale)
-    colour = _in_colour(mosaic)
+    colour = in_colour(mosaic)
     for rgb in (False, True):  # nothing shows which of the pixels that are not green are red
         outcome = next(scorer.score_each([colour], rgb=rgb))
-        if outcome.verdict != "error" and outcome.log_density > log_density + least_gain:
+        if isinstance(outcome, Result) and outcome.log_density > log_density + least_gain:
             raise FrameError(
                 "the frame is a raw Bayer mosaic, but the model learnt from colour images: "
                 "set the camera's pixel format to BGR or RGB"
             )
-
-
-def _in_colour(mosaic: Array) -> Array:
-    """The mosaic's detail with a smooth tint: plain demosaicing gives fringes that are rejects."""
-    (a, b), (c, d) = ([mosaic[y::16, x::16].mean() for x in (0, 1)] for y in (0, 1))
-    green_first = int(abs(a - d) < abs(b - c))  # a block's two green pixels are alike
-    plain = cv2.cvtColor(mosaic, (cv2.COLOR_BayerRGGB2BGR, cv2.COLOR_BayerGRBG2BGR)[green_first])
-    half = cv2.resize(plain, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).astype(np.float32)
-    fringed = half - cv2.cvtColor(half[..., 1], cv2.COLOR_GRAY2BGR)
-    smooth = cv2.GaussianBlur(cv2.medianBlur(fringed, 3), (0, 0), _TINT_BLUR)
-    tint = cv2.resize(smooth, mosaic.shape[::-1])
-    green = mosaic.astype(np.float32)
-    green[0::2, green_first::2] -= tint[0::2, green_first::2, 2]
-    green[1::2, 1 - green_first :: 2] -= tint[1::2, 1 - green_first :: 2, 0]
-    depth = cv2.CV_8U if mosaic.dtype == np.uint8 else cv2.CV_16U
-    colour = cv2.add(cv2.cvtColor(green, cv2.COLOR_GRAY2BGR), tint, dtype=depth)
-    np.minimum(colour, mosaic.max(), out=colour)  # or it could pass the white level
-    return colour

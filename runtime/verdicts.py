@@ -4,6 +4,7 @@ All that acts on a verdict asks whether it is a pass or an error, never whether 
 A further verdict is thus counted, kept and signalled like a reject until it is given more.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Literal, get_args, overload
 
@@ -37,9 +38,13 @@ def is_flagged(verdict: str) -> bool:
     return verdict not in ("pass", "error")
 
 
-def no_verdicts() -> dict[Verdict, int]:
+def no_verdicts() -> Counter[Verdict]:
     """A count of zero for each verdict."""
-    return dict.fromkeys(VERDICTS, 0)
+    return Counter(dict.fromkeys(VERDICTS, 0))
+
+
+def in_words(counts: Mapping[Verdict, int]) -> str:
+    return ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
 
 
 def exit_code(counts: Mapping[Verdict, int]) -> int:

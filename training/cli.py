@@ -5,7 +5,8 @@ from typing import Any, get_args
 
 import click
 
-from runtime.cli.options import Command, device_option, log, needs_extra
+from runtime.cli.options import Command, device_option, log
+from runtime.errors import needs_extra
 from runtime.model.manifest import Kind
 from runtime.scoring.engine import Device
 

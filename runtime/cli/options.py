@@ -17,8 +17,11 @@ from ..explain.text import FORMATS, printable
 from ..inputs.decoding import is_out_of_memory
 from ..scorer import default_model
 from ..scoring.engine import Device
+from ..verdicts import EXIT_ERROR
 
-EXIT_REJECT, EXIT_ERROR, EXIT_INTERRUPTED = 1, 2, 130
+EXIT_INTERRUPTED = 130
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 log = logging.getLogger("gpnd")
@@ -81,36 +84,33 @@ def explain(error: Exception) -> str:
     return f"unexpected {type(error).__name__} at {place.filename}:{place.lineno}: {error}"
 
 
-@contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
-    """Around imports of libraries that only one extra installs."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise GpndError(
-            f'this needs {error.name}: in the project\'s folder, run pip install ".[{extra}]"'
-        ) from None
+def together(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """One decorator for several options, which --help shows in this order."""
 
+    def decorate(function: Function) -> Function:
+        for option in reversed(options):
+            function = option(function)
+        return function
 
-def scorer_options(function: Function) -> Function:
-    """Adds `model`, `device` and `threads`."""
-    for option in (
-        click.option("--threads", type=click.IntRange(min=1), help="Default: one for each core."),
-        device_option,
-        click.option(
-            "--model",
-            type=click.Path(path_type=Path),
-            default=default_model,
-            help="The model folder. Default: $GPND_MODEL, then ./model.",
-        ),
-    ):
-        function = option(function)
-    return function
+    return decorate
 
 
 device_option = click.option(
     "--device", type=click.Choice(get_args(Device)), default="auto", show_default=True
 )
+scorer_options = together(
+    click.option(
+        "--model",
+        type=click.Path(path_type=Path),
+        default=default_model,
+        help="The model folder. Default: $GPND_MODEL, then ./model.",
+    ),
+    device_option,
+    click.option("--threads", type=click.IntRange(min=1), help="Default: one for each core."),
+)
 format_option = click.option(
     "--format", type=click.Choice(FORMATS), default="table", show_default=True
+)
+summary_format_option = click.option(
+    "--format", type=click.Choice(["table", "json"]), default="table"
 )

@@ -15,9 +15,9 @@ from pydantic import Field
 from ..arrays import Array
 from ..errors import FrameError
 from ..frames import Frame, Prepared, source_of
-from ..misreading import looks_like_mosaic
 from ..schema import Record
 from .decoding import decode_image, find_images, read_image
+from .mosaic import looks_like_mosaic
 from .quality import measure_quality
 from .resizing import WHITE, checked, resized, usual_white_level
 
@@ -112,3 +112,8 @@ class ImagePreprocessing(Record):
                 f"the frame is {width}x{height}, aspect ratio {width / height:.2f}, "
                 f"but the model was trained on aspect ratio {seen}"
             )
+
+
+def of_images(preprocessing: Record) -> ImagePreprocessing | None:
+    """A model's preprocessing if the model takes images, and None if it takes table rows."""
+    return preprocessing if isinstance(preprocessing, ImagePreprocessing) else None

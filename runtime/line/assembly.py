@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from ..cli.options import needs_extra
-from ..errors import FrameError
+from ..errors import FrameError, needs_extra
 from ..inputs.decoding import read_image
 from .models import Models
 from .picking.every import EveryFrame

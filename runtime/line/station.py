@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
@@ -10,6 +9,7 @@ from time import monotonic
 from typing import Any
 
 from ..result import Fault, Result
+from ..verdicts import no_verdicts
 from .health.alarms import Alarms
 from .models import Models
 from .outputs import Output
@@ -40,7 +40,7 @@ class Station:
         self.clock, self.triggers = clock, self.picker.triggers
         self.outputs: list[Output[Any]] = []
         self.alarms = Alarms()
-        self.counts = Counter({"pass": 0, "reject": 0, "error": 0})
+        self.counts = no_verdicts()
         self.latest: Verdict | None = None
         self.current: Verdict | None = None  # the latest that is not of a backlog
         self.ticked = clock()  # the loop's sign of life

@@ -8,8 +8,9 @@ from typing import Self
 from pydantic import Field, field_validator
 
 from ..errors import ModelError
-from ..schema import Record, read_document, validating
+from ..schema import Record, validating
 from .atomic import write_atomic
+from .documents import read_document
 from .migrations import CALIBRATION_FORMAT
 
 CALIBRATION = "calibration.json"

@@ -17,9 +17,10 @@ from ..inputs.image import ImagePreprocessing
 from ..inputs.quality import Gates
 from ..inputs.resizing import WHITE
 from ..inputs.tables.row import RowPreprocessing
-from ..schema import Record, read_document, validating
+from ..schema import Record, validating
 from ..scoring.geometry import FittedDensity, Scoring
 from ..scoring.tiling import Tiling, network_input
+from .documents import read_document
 from .migrations import MODEL_FORMAT
 
 MANIFEST = "manifest.json"

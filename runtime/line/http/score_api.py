@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from time import monotonic
@@ -17,6 +16,7 @@ from ...info import describe
 from ...inputs.decoding import encode_image
 from ...result import Fault, Result
 from ...scorer import Scorer
+from ...verdicts import no_verdicts
 from ..health.alarms import Alarms
 from ..models import CalibrationWatch
 from ..shots import Clock
@@ -54,7 +54,7 @@ class _Service:
         self._alarms, self._calibration = Alarms(), CalibrationWatch(scorer)
         self._uploads = Uploads(MAX_BODY_BYTES, MOST_WAITING * MAX_BODY_BYTES)
         self._worker = ThreadPoolExecutor(1)  # onnxruntime already uses every core
-        self._counts = Counter({"pass": 0, "reject": 0, "error": 0})
+        self._counts = no_verdicts()
         self._waiting = self._faults = 0
         self._began = clock()  # the latest frame's scoring
         self._calibration.refresh(self._alarms)
