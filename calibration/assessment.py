@@ -46,7 +46,7 @@ class Assessment:
     def misses_by_kind(self) -> dict[str, Rate]:
         missed = defaultdict(list)
         for frame in self.defective:
-            missed[frame.kind].append(frame.result.log_density >= self.gamma)
+            missed[frame.kind].append(frame.passes(self.gamma))
         return {kind: Rate.of(sum(each), len(each)) for kind, each in missed.items() if kind}
 
     @property
@@ -78,13 +78,17 @@ class Assessment:
 
     def as_table(self) -> str:
         rates = {"false_rejects": self.false_rejects, "misses": self.misses}
-        how = dict.fromkeys(self.cross_validated, ", cross-validated")
-        first = ", provisional" if self.threshold.provisional else ""
+        suffixes = dict.fromkeys(self.cross_validated, ", cross-validated")
+        provisional = ", provisional" if self.threshold.provisional else ""
         rows = [
             ("model", self.model_id),
-            ("gamma", f"{self.gamma:.4f} ({self.threshold.method}{first})"),
+            ("gamma", f"{self.gamma:.4f} ({self.threshold.method}{provisional})"),
             ("promise", self.promise),
-            *((n.replace("_", " "), f"{r}{how.get(n, '')}") for n, r in rates.items() if r),
+            *(
+                (name.replace("_", " "), f"{rate}{suffixes.get(name, '')}")
+                for name, rate in rates.items()
+                if rate
+            ),
             *((f"  {kind}", str(rate)) for kind, rate in self.misses_by_kind.items()),
             *((MEASURE_NAMES[name], f"{value:.4f}") for name, value in self.measures.items()),
         ]

@@ -39,7 +39,7 @@ def calibrate(
     sample = Sample.of(scorer, good, defective, count_near_copies)
     choice = _choose(method, sample)
     check_gates(scorer, sample.good, choice.gamma)
-    with _turn(scorer, dry_run) as stored:
+    with _locked(scorer, dry_run) as stored:
         objections = resting_on_outliers(method, choice.gamma, sample.good, sample.defective)
         objections += passing_known_defects(choice.gamma, stored.current.gamma, sample.defective)
         if not force:
@@ -49,7 +49,10 @@ def calibrate(
         findings += [Finding(f"forced: {each.message}", each.sources) for each in objections]
         assessment = Assessment(
             "Calibration (dry run)" if dry_run else "Calibration",
-            *(scorer.model_id, threshold, sample.good, sample.defective),
+            scorer.model_id,
+            threshold,
+            sample.good,
+            sample.defective,
             *method.rates(*sample.scores),
             findings=findings + sample.findings + doubts(scorer, sample.good, sample.defective),
             cross_validated=method.steered_by,
@@ -67,7 +70,7 @@ def roll_back(
     announce: Callable[[Threshold], object] = lambda _: None,
 ) -> Threshold:
     """Return to the γ before the current one. Each call goes one further back."""
-    with _turn(scorer, dry_run) as stored:
+    with _locked(scorer, dry_run) as stored:
         if not stored.history:
             raise CalibrationError("there is no earlier gamma to roll back to")
         announce(stored.history[-1])
@@ -77,7 +80,7 @@ def roll_back(
 
 
 @contextmanager
-def _turn(scorer: Scorer, dry_run: bool) -> Iterator[Calibration]:
+def _locked(scorer: Scorer, dry_run: bool) -> Iterator[Calibration]:
     """The stored calibration, which no one else changes until the block ends.
 
     A soft lock leaves no file behind, so calibration.json stays the only one that changes.

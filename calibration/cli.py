@@ -9,7 +9,14 @@ from pathlib import Path
 import click
 
 from runtime import Scorer
-from runtime.cli.options import Command, Function, log, scorer_options
+from runtime.cli.options import (
+    Command,
+    Function,
+    log,
+    scorer_options,
+    summary_format_option,
+    together,
+)
 from runtime.model.calibration import Threshold
 from runtime.scoring.engine import Device
 
@@ -32,20 +39,14 @@ def _parts_option(label: str) -> Callable[[Function], Function]:
     )
 
 
-def _shared_options(function: Function) -> Function:
-    for option in (
-        click.option("--format", type=click.Choice(["table", "json"]), default="table"),
-        click.option(
-            "--report", type=click.Path(dir_okay=False, path_type=Path), help="HTML file."
-        ),
-        click.option(
-            "--count-near-copies", is_flag=True, help="For different parts that look alike."
-        ),
-        _parts_option("defective"),
-        _parts_option("good"),
-    ):
-        function = option(function)
-    return scorer_options(function)
+_shared_options = together(
+    scorer_options,
+    _parts_option("good"),
+    _parts_option("defective"),
+    click.option("--count-near-copies", is_flag=True, help="For different parts that look alike."),
+    click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="HTML file."),
+    summary_format_option,
+)
 
 
 def _show(
@@ -69,18 +70,17 @@ def _show_earlier(earlier: Threshold, format: str) -> None:
 def _method(best_f1: bool, **options: float | None) -> Method:
     given = {name: value for name, value in options.items() if value is not None}
     names = given.keys()
-    if best_f1 and not names:
-        return BestF1()
     if not names:
-        return Default()
-    if not best_f1 and names <= {"false_reject", "confidence"}:
-        return FalseReject(rate=options["false_reject"], confidence=options["confidence"])
-    if not best_f1 and names <= {"miss_rate", "confidence"}:
-        return MissRate(rate=given["miss_rate"], confidence=options["confidence"])
-    if not best_f1 and names <= {"miss_cost", "reject_cost", "defect_rate"}:
-        return LeastCost(**given)
-    if not best_f1 and names == {"gamma"}:
-        return Manual(**given)
+        return BestF1() if best_f1 else Default()
+    if not best_f1:
+        if names <= {"false_reject", "confidence"}:
+            return FalseReject(rate=options["false_reject"], confidence=options["confidence"])
+        if names <= {"miss_rate", "confidence"}:
+            return MissRate(rate=given["miss_rate"], confidence=options["confidence"])
+        if names <= {"miss_cost", "reject_cost", "defect_rate"}:
+            return LeastCost(**given)
+        if names == {"gamma"}:
+            return Manual(**given)
     raise click.UsageError("these options set gamma in different ways: choose one way")
 
 
@@ -124,7 +124,9 @@ def calibrate_command(
     else:
         with ExitStack() as on_failure:  # no report stays of a γ that was not stored
             calibrate(
-                *(scorer, good, defective),
+                scorer,
+                good,
+                defective,
                 method=method,
                 count_near_copies=count_near_copies,
                 dry_run=dry_run,

@@ -57,7 +57,10 @@ def evaluate(
         raise sample.too_small("evaluation needs frames that are new to the model and its gamma")
     return Assessment(
         "Evaluation",
-        *(scorer.model_id, scorer.threshold, sample.good, sample.defective),
+        scorer.model_id,
+        scorer.threshold,
+        sample.good,
+        sample.defective,
         *error_rates(*sample.scores, scorer.gamma),
         findings=sample.findings + doubts(scorer, sample.good, sample.defective),
         localisation=_localisation(sample.good, sample.defective, Path(masks)) if masks else None,

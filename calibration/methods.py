@@ -8,6 +8,7 @@ from pydantic import Field
 
 from runtime.arrays import Floats
 from runtime.schema import Record, validating
+from runtime.verdicts import passes
 
 from .errors import CalibrationError
 from .statistics.conformal import (
@@ -22,6 +23,8 @@ from .statistics.default_rule import DefaultGamma
 from .statistics.metrics import Sweep
 
 _FOLDS = 5
+
+Rates = tuple[Rate | None, Rate | None]  # false rejects and misses
 
 
 @dataclass(frozen=True)
@@ -52,21 +55,19 @@ class Method(Record):
                 f"(--defective), and has {good} and {defective}"
             )
 
-    def rates(self, good: Floats, defective: Floats) -> tuple[Rate | None, Rate | None]:
+    def rates(self, good: Floats, defective: Floats) -> Rates:
         """False rejects and misses, each frame judged by a γ that the other folds chose."""
         random = np.random.default_rng(0)
         good, defective = random.permutation(good), random.permutation(defective)
         good_fold, bad_fold = np.arange(len(good)) % _FOLDS, np.arange(len(defective)) % _FOLDS
         others = ((good[good_fold != k], defective[bad_fold != k]) for k in range(_FOLDS))
         gammas = np.array([self.choose(*fold).gamma for fold in others])
-        return error_rates(good - gammas[good_fold], defective - gammas[bad_fold], 0)
+        rejected, missed = ~passes(good, gammas[good_fold]), passes(defective, gammas[bad_fold])
+        return Rate.among(rejected), Rate.among(missed)
 
 
-def error_rates(good: Floats, defective: Floats, gamma: float) -> tuple[Rate | None, Rate | None]:
-    return (
-        Rate.of(int((good < gamma).sum()), len(good)) if len(good) else None,
-        Rate.of(int((defective >= gamma).sum()), len(defective)) if len(defective) else None,
-    )
+def error_rates(good: Floats, defective: Floats, gamma: float) -> Rates:
+    return Rate.among(~passes(good, gamma)), Rate.among(passes(defective, gamma))
 
 
 def _require(count: int, what: str, rate: float, confidence: float | None) -> None:
@@ -108,11 +109,12 @@ class FalseReject(Method):
             )
         return Choice(float(np.sort(good)[rank - 1]), rate, self.confidence, note)
 
-    def rates(self, good: Floats, defective: Floats) -> tuple[Rate | None, Rate | None]:
+    def rates(self, good: Floats, defective: Floats) -> Rates:
         """Leave-one-out: without a frame at or below γ, γ would be the next score up."""
         gamma = self.choose(good, defective).gamma
-        next_up = np.sort(good)[min(int((good < gamma).sum()) + 1, len(good) - 1)]
-        return error_rates(good - next_up, defective - gamma, 0)
+        rejected = int((~passes(good, gamma)).sum())
+        next_up = np.sort(good)[min(rejected + 1, len(good) - 1)]
+        return Rate.among(~passes(good, next_up)), Rate.among(passes(defective, gamma))
 
 
 class Default(FalseReject):
@@ -183,5 +185,5 @@ class Manual(Method):
     def choose(self, good: Floats, defective: Floats) -> Choice:
         return Choice(self.gamma)
 
-    def rates(self, good: Floats, defective: Floats) -> tuple[Rate | None, Rate | None]:
+    def rates(self, good: Floats, defective: Floats) -> Rates:
         return error_rates(good, defective, self.gamma)

@@ -22,24 +22,25 @@ _BINS, _GALLERY, _PICTURE_PX = 36, 6, 360
 
 def write_report(assessment: Assessment, path: Path) -> None:
     good, defective = scores_of(assessment.good), scores_of(assessment.defective)
+    gamma = assessment.gamma
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["printable"] = printable
     template = environment.from_string(
         files("calibration").joinpath("report.html").read_text("utf-8")
     )
-    worst_good = [assessment.good[i] for i in np.argsort(good)[:_GALLERY]]
-    least_suspicious = [assessment.defective[i] for i in np.argsort(-defective)[:_GALLERY]]
+    worst_good = [_card(assessment.good[i], gamma) for i in np.argsort(good)[:_GALLERY]]
+    least_suspicious = [
+        _card(assessment.defective[i], gamma) for i in np.argsort(-defective)[:_GALLERY]
+    ]
     page = template.render(
         a=assessment,
         names=MEASURE_NAMES,
-        counts=error_rates(good, defective, assessment.gamma),
+        counts=error_rates(good, defective, gamma),
         histogram=_histogram(assessment),
         curve=_curve(Sweep.of(good, defective)) if len(good) and len(defective) else None,
         galleries={
-            "The lowest-scoring good parts": [_card(f, assessment) for f in worst_good],
-            "The least suspicious defective parts": [
-                _card(f, assessment) for f in least_suspicious
-            ],
+            "The lowest-scoring good parts": worst_good,
+            "The least suspicious defective parts": least_suspicious,
         },
     )
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -65,8 +66,8 @@ def _curve(sweep: Sweep) -> list[tuple[float, float]]:
     return list(dict.fromkeys(map(tuple, points)))
 
 
-def _card(frame: Scored, assessment: Assessment) -> dict[str, Any]:
-    result, picture = frame.result.at_gamma(assessment.gamma), None
+def _card(frame: Scored, gamma: float) -> dict[str, Any]:
+    result, picture = frame.result.at_gamma(gamma), None
     if frame.path:
         overlay = encode_image(result.overlay(frame.path, max_side=_PICTURE_PX), ".jpg")
         picture = base64.b64encode(overlay).decode()

@@ -22,7 +22,7 @@ class Sample:
 
     @classmethod
     def of(
-        cls, scorer: Scorer, good: Frames | None, defective: Frames | None, near_copies: bool
+        cls, scorer: Scorer, good: Frames | None, defective: Frames | None, count_near_copies: bool
     ) -> "Sample":
         """Photos only, each once, and of the good ones only those that are new to the model."""
         sound, overlays = score_photos(scorer, good)
@@ -34,9 +34,10 @@ class Sample:
         sample.findings += naming(why, overlays + more_overlays)
         seen = scorer.manifest.read_seen(scorer.folder)
         sample._leave_out("used in training", (f for f in sound if f.digest in seen))
-        copies = _copies(sample.good, near_copies) + _copies(sample.defective, near_copies)
+        copies = _copies(sample.good, exact=count_near_copies)
+        copies += _copies(sample.defective, exact=count_near_copies)
         sample._leave_out("duplicates and near copies", copies)
-        if near_copies:
+        if count_near_copies:
             why = "near copies were counted as different parts, on request"
             sample.findings.append(Finding(why))
         return sample
@@ -45,7 +46,7 @@ class Sample:
     def scores(self) -> tuple[Floats, Floats]:
         return scores_of(self.good), scores_of(self.defective)
 
-    def leave_out_setters(self, set_by: SetBy | None, near_copies: bool) -> None:
+    def leave_out_setters(self, set_by: SetBy | None, count_near_copies: bool) -> None:
         """γ was fitted to the frames that set it, so it does better on them than on new ones."""
         if set_by is None:
             why = (
@@ -54,7 +55,8 @@ class Sample:
             )
             self.findings.append(Finding(why))
             return
-        good, defective = Known(set_by.good, near_copies), Known(set_by.defective, near_copies)
+        good = Known(set_by.good, exact=count_near_copies)
+        defective = Known(set_by.defective, exact=count_near_copies)
         setters = [frame for frame in self.good if frame.fingerprint in good]
         setters += [frame for frame in self.defective if frame.fingerprint in defective]
         self._leave_out("that set gamma, or copies of them", setters)
@@ -69,9 +71,9 @@ class Sample:
         self.defective = [frame for frame in self.defective if frame not in gone]
 
 
-def _copies(frames: Sequence[Scored], near_copies: bool) -> list[Scored]:
+def _copies(frames: Sequence[Scored], exact: bool) -> list[Scored]:
     thumbnails = [frame.thumbnail for frame in frames if frame.thumbnail is not None]
     if not thumbnails:  # equal rows are ordinary in a table
         return []
-    first = set(distinct([f.digest for f in frames]) if near_copies else originals(thumbnails))
+    first = set(distinct([f.digest for f in frames]) if exact else originals(thumbnails))
     return [frame for index, frame in enumerate(frames) if index not in first]

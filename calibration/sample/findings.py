@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+_NAMED = 10
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -10,12 +12,10 @@ class Finding:
     sources: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        more = f" and {len(self.sources) - 10} more" if len(self.sources) > 10 else ""
-        return (
-            f"{self.message}: {', '.join(self.sources[:10])}{more}"
-            if self.sources
-            else self.message
-        )
+        if not self.sources:
+            return self.message
+        more = f" and {len(self.sources) - _NAMED} more" if len(self.sources) > _NAMED else ""
+        return f"{self.message}: {', '.join(self.sources[:_NAMED])}{more}"
 
 
 def naming(message: str, sources: Sequence[str]) -> list[Finding]:

@@ -18,9 +18,9 @@ _SHIFTED = 3  # robust deviations between the site's median and the training one
 
 def check_gates(scorer: Scorer, good: Sequence[Scored], gamma: float) -> None:
     """A frame that the new γ passes and the gates refuse would be an error on the line."""
-    for result in (frame.result for frame in good):
+    for frame in good:
+        result, passes = frame.result, frame.passes(gamma)
         try:
-            passes = result.log_density >= gamma
             scorer.design.gates.check(result.brightness, result.sharpness, passes=passes)
         except FrameError as error:
             cure = "remove it or, if the site's frames are like this, retrain on them"
@@ -49,7 +49,8 @@ def doubts(scorer: Scorer, good: Sequence[Scored], defective: Sequence[Scored]) 
 
 def _shift(scorer: Scorer, good: Sequence[Scored]) -> list[Finding]:
     calibration = Calibration.read(scorer.folder, scorer.model_id)
-    trained = np.array((*calibration.history, calibration.current)[0].reference.log_density)
+    exported = calibration.history[0] if calibration.history else calibration.current
+    trained = np.array(exported.reference.log_density)
     if len(trained) < 2 or len(good) < _FEWEST_FOR_SPREAD:
         return []
     scores = scores_of(good)

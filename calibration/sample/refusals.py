@@ -22,7 +22,7 @@ def resting_on_outliers(
 ) -> list[Finding]:
     """γ passes far outliers, and without them the same method would set it much higher."""
     far = far_below(good)
-    if not (passed := [frame.source for frame in far if frame.result.log_density >= gamma]):
+    if not (passed := [frame.source for frame in far if frame.passes(gamma)]):
         return []
     scores = scores_of(good)
     without = method.choose(np.sort(scores)[len(far) :], scores_of(defective)).gamma
@@ -39,8 +39,8 @@ def resting_on_outliers(
 def passing_known_defects(
     gamma: float, current: float, defective: Sequence[Scored]
 ) -> list[Finding]:
-    caught = [frame for frame in defective if frame.result.log_density < current]
-    freed = [frame.source for frame in caught if frame.result.log_density >= gamma]
+    caught = [frame for frame in defective if not frame.passes(current)]
+    freed = [frame.source for frame in caught if frame.passes(gamma)]
     if 2 * len(freed) <= len(caught):
         return []
     return naming(

@@ -12,9 +12,11 @@ from runtime import Fault, FrameError, Result, Scorer
 from runtime.arrays import Array, Floats
 from runtime.frames import Frame, Prepared, source_of
 from runtime.inputs.copies import thumbnail
+from runtime.inputs.image import of_images
 from runtime.inputs.photos import OverlayError, prepare_photo
 from runtime.model.calibration import Fingerprint
 from runtime.prefetch import chunks, prefetch_files
+from runtime.verdicts import passes
 
 from ..errors import CalibrationError
 from .sketches import fingerprint
@@ -34,6 +36,9 @@ class Scored:
     @property
     def source(self) -> str:
         return self.result.source
+
+    def passes(self, gamma: float) -> bool:
+        return passes(self.result.log_density, gamma)
 
     @property
     def fingerprint(self) -> Fingerprint:
@@ -74,10 +79,10 @@ def _listed(scorer: Scorer, frames: Frames | None) -> Iterator[Frame]:
 
 
 def _prepare(scorer: Scorer, frame: Frame) -> Prepared:
-    preprocessing = scorer.design.preprocessing
-    if preprocessing.input == "row" or isinstance(frame, Prepared):
-        return scorer.prepare(frame)
-    return prepare_photo(preprocessing, frame)
+    images = of_images(scorer.design.preprocessing)
+    if images and not isinstance(frame, Prepared):
+        return prepare_photo(images, frame)
+    return scorer.prepare(frame)
 
 
 def _scored(scorer: Scorer, photos: Iterable[tuple[Prepared, Path | None]]) -> Iterator[Scored]:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 from scipy.special import betaincinv
 
+from runtime.arrays import Array
+
 DEFAULT_RATE = 0.01
 FEWEST_GOOD = 19  # which support 5%
 _ROUNDING = 1 + 1e-12
@@ -52,6 +54,11 @@ class Rate:
         low = betaincinv(errors, count - errors + 1, 0.025) if errors else 0
         high = betaincinv(errors + 1, count - errors, 0.975) if errors < count else 1
         return cls(int(errors), int(count), float(errors / count), float(low), float(high))
+
+    @classmethod
+    def among(cls, wrong: Array) -> "Rate | None":
+        """From one flag for each frame; None if there are no frames."""
+        return cls.of(int(wrong.sum()), len(wrong)) if len(wrong) else None
 
     def __str__(self) -> str:
         interval = f"95% interval {self.low:.1%} to {self.high:.1%}"

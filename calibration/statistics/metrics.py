@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from runtime.arrays import Array, Floats
+from runtime.verdicts import passes
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,11 @@ class Measures:
     @classmethod
     def of(cls, good: Floats, defective: Floats, gamma: float) -> "Measures":
         sweep = Sweep.of(good, defective)
-        at_95 = np.flatnonzero(20 * sweep.false_rejects <= len(good))[-1]
+        at_95 = np.flatnonzero(sweep.false_reject_rate <= 0.05)[-1]
+        false_rejects, misses = (~passes(good, gamma)).sum(), passes(defective, gamma).sum()
         return cls(
             auroc=sweep.auroc,
-            f1=float(
-                f1_score(len(good), int((good < gamma).sum()), int((defective >= gamma).sum()))
-            ),
+            f1=float(f1_score(len(good), false_rejects, misses)),
             fpr_at_95_tpr=float(sweep.miss_rate[at_95]),
             detection_error=float(sweep.false_reject_rate[at_95] + sweep.miss_rate[at_95]) / 2,
             aupr_in=_average_precision((len(good) - sweep.false_rejects)[::-1], sweep.misses[::-1]),

@@ -5,6 +5,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, TextIO
 
+from ..verdicts import is_flagged
+
 FORMATS = ("table", "jsonl", "csv")
 COLUMNS = (
     "source",
@@ -42,7 +44,7 @@ def _table_line(record: Mapping[str, Any]) -> str:
     )
     if record["verdict"] == "error":
         return printable(f"{'error':7} {'':12} {'':12}  {source}: {record['error']}")
-    columns = record.get("columns") if record["verdict"] == "reject" else None
+    columns = record.get("columns") if is_flagged(record["verdict"]) else None
     numbers = f"{record['log_density']:12.2f} {record['gamma']:12.2f}"
     why = f"  ({', '.join(columns)})" if columns else ""
     return printable(f"{record['verdict']:7} {numbers}  {source}{why}")

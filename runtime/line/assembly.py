@@ -10,9 +10,10 @@ from typing import Literal
 
 from ..errors import FrameError, needs_extra
 from ..inputs.decoding import read_image
+from ..inputs.image import of_images
 from .models import Models
-from .picking.every import EveryFrame
 from .picking.pairing import OnTrigger
+from .picking.picker import EveryFrame, Picker
 from .picking.presence.gate import PresenceGate
 from .picking.presence.picker import OnPresence
 from .picking.triggers import Triggers
@@ -73,8 +74,8 @@ def _gate(settings: LineSettings, models: Models) -> PresenceGate | None:
         if settings.gate_box:
             raise LineError("--gate-box goes with --empty, a frame of the empty conveyor")
         return None
-    preprocessing = models.scorer.design.preprocessing if models.scorer else None
-    white_level = getattr(preprocessing, "white_level", None)
+    images = of_images(models.scorer.design.preprocessing) if models.scorer else None
+    white_level = images.white_level if images else None
     try:
         return PresenceGate(read_image(settings.empty), white_level, settings.gate_box)
     except FrameError as error:
@@ -94,7 +95,7 @@ def _check(settings: LineSettings) -> None:
         )
 
 
-def _picker(settings: LineSettings, source: Source, gate: PresenceGate | None) -> EveryFrame:
+def _picker(settings: LineSettings, source: Source, gate: PresenceGate | None) -> Picker:
     if settings.pick == "trigger":
         triggers = Triggers(settings.deadline_s, settings.trigger_delay_s, settings.dwell_s)
         return OnTrigger(triggers, source, gate)

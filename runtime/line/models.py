@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ..errors import GpndError, ModelError
+from ..inputs.image import of_images
 from ..model.calibration import CALIBRATION
 from ..result import Fault, Result
 from ..scorer import Scorer
@@ -51,11 +52,13 @@ class Models:
         self.scorer: Scorer | None = None
         for folder in folders.values():  # a broken one is found now, not at the changeover
             self.scorer = load(folder)
-            if self.scorer.design.kind == "vector":
+            if not of_images(self.scorer.design.preprocessing):
                 raise LineError(f"{folder} scores table rows, not frames")
         self._calibration = self.scorer and CalibrationWatch(self.scorer)
         self._drift: Drift | None = None
-        self._requests = self._served = self._reloads = self._reloaded = 0
+        # Counts and not flags, so that a request made while a model loads is not lost.
+        self._selections_asked = self._selections_done = 0
+        self._reloads_asked = self._reloads_done = 0
         self._obstacle = "no model is selected"
 
     def select(self, name: str, *, reload: bool = False) -> None:
@@ -64,18 +67,18 @@ class Models:
         The active model stays as it is without `reload`, since a PLC may repeat its choice.
         """
         self.wanted = name
-        self._reloads += reload
-        self._requests += 1
+        self._reloads_asked += reload
+        self._selections_asked += 1
 
     @property
     def ready(self) -> bool:
         chosen = self.active is not None and self.active == self.wanted
-        return chosen and self._reloaded == self._reloads
+        return chosen and self._reloads_done == self._reloads_asked
 
     def refresh(self, alarms: Alarms) -> None:
         """Take up a changeover or a new calibration."""
-        if self._served != self._requests:
-            self._served = self._requests
+        if self._selections_done != self._selections_asked:
+            self._selections_done = self._selections_asked
             if not self.ready:
                 self._change(self.wanted or "")
                 for name in ("calibration", "provisional", "drift"):  # of the model before
@@ -86,7 +89,7 @@ class Models:
             self._drift = Drift(self._calibration.scorer.threshold.reference)
 
     def _change(self, name: str) -> None:
-        self.active, self._reloaded = None, self._reloads
+        self.active, self._reloads_done = None, self._reloads_asked
         try:
             if name not in self._folders:
                 raise ModelError(f"no model is named {name!r}; there are {self.names}")

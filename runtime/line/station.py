@@ -13,15 +13,14 @@ from ..verdicts import no_verdicts
 from .health.alarms import Alarms
 from .models import Models
 from .outputs import Output
-from .picking.every import EveryFrame
+from .picking.picker import EveryFrame, Picker
 from .picking.triggers import Trigger
 from .shots import Clock, Shot, Source
-from .verdicts import Verdict
+from .verdicts import LineVerdict
 
 _TICK_S = 0.1
 _HUNG_S = 10
-_FAULTS_IN_A_ROW = 5
-_RECORDING_BACKLOG = 8
+_RECORDING_BACKLOG = 8  # verdicts by which a recording may run ahead of an output
 
 log = logging.getLogger("gpnd")
 
@@ -33,7 +32,7 @@ class Station:
         self,
         source: Source,
         models: Models,
-        picker: EveryFrame | None = None,
+        picker: Picker | None = None,
         clock: Clock = monotonic,
     ) -> None:
         self.source, self.models, self.picker = source, models, picker or EveryFrame()
@@ -41,38 +40,42 @@ class Station:
         self.outputs: list[Output[Any]] = []
         self.alarms = Alarms()
         self.counts = no_verdicts()
-        self.latest: Verdict | None = None
-        self.current: Verdict | None = None  # the latest that is not of a backlog
+        self.latest: LineVerdict | None = None
+        self.current: LineVerdict | None = None  # the latest that is not of a backlog
         self.ticked = clock()  # the loop's sign of life
         self._stopping = threading.Event()
-        self._faults = 0
         self._last_shot: Shot | None = None
 
     def stop(self) -> None:
         self._stopping.set()
 
-    def verdicts(self) -> Iterator[Verdict]:
+    def verdicts(self) -> Iterator[LineVerdict]:
         """Until the source ends or `stop` is called. Then the outputs are flushed."""
         try:
             with self.triggers.pulse.beating() if self.triggers else nullcontext():
                 while not (self._stopping.is_set() or self.source.ended):
                     yield from self.step(_TICK_S)
-                    for output in () if self.source.live else self.outputs:
-                        output.drain(self._stopping, 0 if self.source.ended else _RECORDING_BACKLOG)
+                    if not self.source.live:
+                        self._wait_for_outputs()
         finally:
             for output in self.outputs:
                 output.close()
                 if output.lost:
                     log.warning("the %s output lost %d verdicts", output.name, output.lost)
 
-    def step(self, timeout_s: float) -> Iterator[Verdict]:
+    def _wait_for_outputs(self) -> None:
+        """A recording can wait, and so loses nothing to a slow output."""
+        for output in self.outputs:
+            output.drain(self._stopping, 0 if self.source.ended else _RECORDING_BACKLOG)
+
+    def step(self, timeout_s: float) -> Iterator[LineVerdict]:
         """One turn of the loop: wait for a shot, and decide what is due."""
         shot = self.source.get(timeout_s)
         if shot and shot.image is not None:  # camera SDKs write the next frame over this one
             shot = replace(shot, image=shot.image.copy())
         self._tick(shot)
         for picked, trigger in self.picker.picks(self.source, shot):
-            self.alarms.set("picking", self.picker.trouble)
+            self.alarms.set("picking", self.picker.trouble)  # in time for this verdict
             yield self._decide(picked, trigger)
         self.alarms.set("picking", self.picker.trouble)
 
@@ -83,7 +86,7 @@ class Station:
         for output in self.outputs:
             output.report(self.alarms)
 
-    def _decide(self, shot: Shot, trigger: Trigger | None) -> Verdict:
+    def _decide(self, shot: Shot, trigger: Trigger | None) -> LineVerdict:
         outcome = self.models.judge(shot, self.alarms)
         if trigger:
             with trigger.lock:
@@ -97,21 +100,19 @@ class Station:
             output.send(verdict)
         return verdict
 
-    def _record(self, shot: Shot, outcome: Result | Fault, sequence: int | None) -> Verdict:
+    def _record(self, shot: Shot, outcome: Result | Fault, sequence: int | None) -> LineVerdict:
         self.counts[outcome.verdict] += 1
         number, model, dropped = self.counts.total(), self.models.active, self.source.dropped
-        self.latest = Verdict(number, shot, outcome, self.clock(), model, sequence, dropped)
+        self.latest = LineVerdict(number, shot, outcome, self.clock(), model, sequence, dropped)
         if not shot.backlog:
-            self._count_faults(outcome)
+            self.alarms.note_frame(self._unexplained_error(outcome))
             self.current = self.latest
         return self.latest
 
-    def _count_faults(self, outcome: Result | Fault) -> None:
-        """A failed lamp gives frames, but only ones that cannot be judged."""
+    def _unexplained_error(self, outcome: Result | Fault) -> str | None:
+        """One that no other alarm accounts for."""
         explained = not self.models.ready or {"source", "picking"} & self.alarms.active.keys()
-        error = outcome.error if isinstance(outcome, Fault) and not explained else None
-        self._faults = self._faults + 1 if error else 0
-        self.alarms.set("frames", error if self._faults >= _FAULTS_IN_A_ROW else None)
+        return outcome.error if isinstance(outcome, Fault) and not explained else None
 
     def status(self) -> dict[str, Any]:
         """`healthy` says that it can inspect; other alarms may be active all the same."""

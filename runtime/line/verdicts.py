@@ -1,4 +1,4 @@
-"""A verdict as the line sees it."""
+"""An outcome with its place on the line: its frame, its number and its trigger."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +21,7 @@ LINE_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Verdict:
+class LineVerdict:
     number: int  # counts verdicts from 1
     shot: Shot
     outcome: Result | Fault

@@ -1,11 +1,12 @@
 """What the HTTP answers hold, and how they are written."""
 
-from typing import Any, Literal
+from typing import Any
 
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, model_validator
 
 from ...explain.heatmap import Region
+from ...verdicts import Verdict
 
 
 def _spelt_out(value: Any) -> Any:
@@ -24,7 +25,7 @@ class Json(JSONResponse):
 
 class Answer(BaseModel):
     source: str
-    verdict: Literal["pass", "reject", "error"]
+    verdict: Verdict
     log_density: float | None
     gamma: float | None
     model_id: str | None

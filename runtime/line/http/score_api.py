@@ -14,6 +14,7 @@ from ...errors import FrameError
 from ...frames import Frame
 from ...info import describe
 from ...inputs.decoding import encode_image
+from ...inputs.image import of_images
 from ...result import Fault, Result
 from ...scorer import Scorer
 from ...verdicts import no_verdicts
@@ -28,7 +29,6 @@ Render = Callable[[Result, Frame], Response]
 
 MAX_BODY_BYTES = 128 * 2**20
 MOST_WAITING = 8
-_FAULTS_IN_A_ROW = 5
 _HUNG_S = 30
 _OVERLOAD = "too many requests are waiting"
 _BODY = {
@@ -55,8 +55,8 @@ class _Service:
         self._uploads = Uploads(MAX_BODY_BYTES, MOST_WAITING * MAX_BODY_BYTES)
         self._worker = ThreadPoolExecutor(1)  # onnxruntime already uses every core
         self._counts = no_verdicts()
-        self._waiting = self._faults = 0
-        self._began = clock()  # the latest frame's scoring
+        self._waiting = 0
+        self._began = clock()  # when the scoring of the latest frame began
         self._calibration.refresh(self._alarms)
 
     def status(self) -> dict[str, Any]:
@@ -98,25 +98,18 @@ class _Service:
             job = self._worker.submit(self._judge, body, render)
             result, response = await asyncio.wrap_future(job)
         except FrameError as error:
-            self._faults += 1
-            self._alarms.set("frames", str(error) if self._faults >= _FAULTS_IN_A_ROW else None)
+            self._alarms.note_frame(str(error))
             return self._refusal(422, str(error))
         except Exception as error:  # whatever it is, the client gets a verdict and /health shows it
             self._alarms.set("scorer", cause := str(error) or type(error).__name__)
             return self._refusal(500, cause)
-        self._faults = 0
-        self._alarms.set("frames", None)
+        self._alarms.note_frame(None)
         self._alarms.set("scorer", None)
         self._counts[result.verdict] += 1
         return response
 
     def _judge(self, body: bytes, render: Render) -> tuple[Result, Response]:
-        frame: Frame = body
-        if self._scorer.design.kind == "vector":
-            try:
-                frame = json.loads(body)
-            except (ValueError, RecursionError) as error:
-                raise FrameError(f"expected a row as JSON: {error}") from None
+        frame = body if of_images(self._scorer.design.preprocessing) else _row(body)
         outcome = next(self._scorer.score_each([frame]))
         if isinstance(outcome, Fault):
             raise FrameError(outcome.error)
@@ -127,9 +120,16 @@ class _Service:
         return Json(self._scorer.fault("<memory>", cause).as_dict(), code)
 
 
+def _row(body: bytes) -> Any:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise FrameError(f"expected a row as JSON: {error}") from None
+
+
 def _picture(result: Result, frame: Frame) -> Response:
     picture = encode_image(result.overlay(frame), ".jpg")
-    return Response(picture, headers={"X-Verdict": result.verdict}, media_type="image/jpeg")
+    return Response(picture, headers={"X-LineVerdict": result.verdict}, media_type="image/jpeg")
 
 
 def score_app(scorer: Scorer, token: str | None = None, clock: Clock = monotonic) -> FastAPI:
@@ -142,7 +142,7 @@ def score_app(scorer: Scorer, token: str | None = None, clock: Clock = monotonic
 
     @routes.post("/overlay", response_class=Response, responses=_FAULTS, openapi_extra=_BODY)
     async def overlay(request: Request) -> Response:
-        """The image with its heat map, as JPEG. The X-Verdict header holds the verdict."""
+        """The image with its heat map, as JPEG. The X-LineVerdict header holds the verdict."""
         return await service.answer(request, _picture)
 
     @routes.get("/info")

@@ -11,9 +11,10 @@ from fastapi.responses import HTMLResponse
 from ...inputs.decoding import encode_image
 from ...inputs.resizing import displayable
 from ...result import Result
+from ...verdicts import is_flagged
 from ..outputs import Output
 from ..station import Station
-from ..verdicts import Verdict
+from ..verdicts import LineVerdict
 from .schemas import LineAnswer
 from .server import make_app
 
@@ -26,12 +27,12 @@ class History:
 
     def __init__(self) -> None:
         self.records = deque[dict[str, Any]](maxlen=_RECORDS)
-        self.recent = deque[Verdict](maxlen=_RECENT_PICTURES)
-        self.rejects = deque[Verdict](maxlen=_REJECT_PICTURES)
+        self.recent = deque[LineVerdict](maxlen=_RECENT_PICTURES)
+        self.rejects = deque[LineVerdict](maxlen=_REJECT_PICTURES)
 
-    def add(self, verdict: Verdict) -> None:
+    def add(self, verdict: LineVerdict) -> None:
         self.recent.append(verdict)
-        if verdict.outcome.verdict == "reject":
+        if is_flagged(verdict.outcome.verdict):
             self.rejects.append(verdict)
         self.records.append(verdict.as_dict())
 
@@ -42,14 +43,14 @@ class History:
             raise HTTPException(404, "this verdict has no picture, or it is no longer kept")
         if heat and isinstance(verdict.outcome, Result):
             image = verdict.outcome.overlay(image, max_side=_PICTURE_PX)
-        headers = {"X-Verdict": verdict.outcome.verdict, "X-Number": str(verdict.number)}
+        headers = {"X-LineVerdict": verdict.outcome.verdict, "X-Number": str(verdict.number)}
         return Response(encode_image(displayable(image), ".jpg"), 200, headers, "image/jpeg")
 
 
 def watch_app(station: Station, token: str | None = None) -> FastAPI:
     """Adds its own output to the station."""
     routes, history = APIRouter(), History()
-    station.outputs.append(Output("http", history.add, lambda verdict: verdict, 16))
+    station.outputs.append(Output("http", history.add, lambda verdict: verdict, capacity=16))
 
     @routes.get("/results", response_model=list[LineAnswer])
     async def results(after: int = 0) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from ..health.alarms import Alarms
-from ..verdicts import Verdict
+from ..verdicts import LineVerdict
 
 Item = TypeVar("Item")
 
@@ -23,7 +23,7 @@ class Output(Generic[Item]):
         self,
         name: str,
         write: Callable[[Item], None],
-        select: Callable[[Verdict], Item | None],
+        select: Callable[[LineVerdict], Item | None],
         capacity: int,
     ) -> None:
         self.name, self._write, self._select = name, write, select
@@ -41,7 +41,7 @@ class Output(Generic[Item]):
     def backlog(self) -> int:
         return self._queued - self._handled
 
-    def send(self, verdict: Verdict) -> None:
+    def send(self, verdict: LineVerdict) -> None:
         if (item := self._select(verdict)) is None:
             return
         try:
@@ -69,7 +69,7 @@ class Output(Generic[Item]):
                 self._progress.notify()
 
     def drain(self, stopping: threading.Event, down_to: int) -> None:
-        """For a recording, which can wait for its outputs."""
+        """Wait until the backlog is `down_to` items or fewer."""
         with self._progress:
             while self.backlog > down_to and not stopping.is_set():
                 self._progress.wait(0.1)
@@ -84,4 +84,4 @@ class Output(Generic[Item]):
 
 def record_output(name: str, write: Callable[[dict[str, Any]], None]) -> Output[dict[str, Any]]:
     """For plain records, which are small enough to queue by the thousand."""
-    return Output(name, write, Verdict.as_dict, 10_000)
+    return Output(name, write, LineVerdict.as_dict, 10_000)

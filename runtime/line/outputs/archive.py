@@ -7,8 +7,9 @@ from pathlib import Path
 from ...inputs.decoding import encode_image
 from ...model.atomic import write_atomic
 from ...result import Result
+from ...verdicts import is_flagged
 from ..shots import Shot
-from ..verdicts import Verdict
+from ..verdicts import LineVerdict
 from . import Output
 
 _OWN_NAME = re.compile(r"gpnd-reject-\d{8}T\d{12}Z-\d{6,}(\.png|-overlay\.jpg)")
@@ -36,14 +37,13 @@ class RejectArchive:
         self._files = deque((path, path.stat().st_size) for path in own)
         self._bytes = sum(size for _, size in self._files)
 
-    def save(self, verdict: Verdict) -> None:
+    def save(self, verdict: LineVerdict) -> None:
         image, stem = verdict.shot.image, f"gpnd-reject-{_stem(verdict.shot)}"
         assert image is not None and isinstance(verdict.outcome, Result)
+        overlay = verdict.outcome.overlay(image)
         contents = {
             self._folder / f"{stem}.png": encode_image(image),
-            self._folder / f"{stem}-overlay.jpg": encode_image(
-                verdict.outcome.overlay(image), ".jpg"
-            ),
+            self._folder / f"{stem}-overlay.jpg": encode_image(overlay, ".jpg"),
         }
         self._make_room(sum(map(len, contents.values())))
         for path, content in contents.items():
@@ -58,10 +58,9 @@ class RejectArchive:
             self._files[0][0].unlink(missing_ok=True)
             self._bytes -= self._files.popleft()[1]
 
-    def output(self) -> Output[Verdict]:
-        return Output("rejects", self.save, _judged_and_not_passed, 16)
+    def output(self) -> Output[LineVerdict]:
+        return Output("rejects", self.save, _if_flagged, capacity=16)
 
 
-def _judged_and_not_passed(verdict: Verdict) -> Verdict | None:
-    outcome = verdict.outcome
-    return verdict if isinstance(outcome, Result) and outcome.verdict != "pass" else None
+def _if_flagged(verdict: LineVerdict) -> LineVerdict | None:
+    return verdict if is_flagged(verdict.outcome.verdict) else None

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..shots import Clock, LineError, Shot, Source
-from .every import EveryFrame, Pick
+from .picker import Pick, Picker
 from .presence.gate import PresenceGate
 from .triggers import Trigger, Triggers
 
@@ -107,7 +107,7 @@ class _BySequence(_Proof):
 _PROOFS = {"time": _ByTime, "order": _ByOrder, "sequence": _BySequence}
 
 
-class OnTrigger(EveryFrame):
+class OnTrigger(Picker):
     """With a gate, a triggered frame of the empty conveyor is an error whatever its score."""
 
     triggers: Triggers

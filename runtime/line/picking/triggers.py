@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from ..shots import Clock
-from ..verdicts import Verdict
+from ..verdicts import LineVerdict
 from .pulse import Pulse
 
 _MOST_OPEN = 1000
@@ -23,7 +23,7 @@ class Trigger:
     leaves: float
     deadline: float
     refusal: str | None = None  # why no frame can answer it
-    answer: Future[Verdict] = field(default_factory=Future)
+    answer: Future[LineVerdict] = field(default_factory=Future)
     # Held while the deadline is tested, to give the answer or to show that there is none.
     lock: threading.Lock = field(default_factory=threading.Lock)
 

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 from math import nan
 
 from ...result import Result
+from ...verdicts import Verdict
 from ..station import Station
-from ..verdicts import Verdict
+from ..verdicts import LineVerdict
 
 
 @dataclass(frozen=True)
 class Signals:
     busy: bool
-    verdict: str | None  # None while there is no valid result
+    verdict: Verdict | None  # None while there is no valid result
     fault: bool  # the verdict is an error, or there is none and the station cannot inspect
     sequence: int
     log_density: float  # NaN unless the part was judged
-    heartbeat: int
+    heartbeat: int  # counts half seconds while the loop runs
     alarms: dict[str, str]
     product: str | None
 
@@ -27,6 +28,12 @@ class _Shown:
     failed: bool = False
     busy: bool = False
 
+    @property
+    def verdict(self) -> Verdict | None:
+        if self.failed:
+            return "error"
+        return self.result.verdict if self.result else None
+
 
 class Handshake:
     """The signals are worked out at each read, so they are right even while the loop hangs."""
@@ -35,7 +42,7 @@ class Handshake:
         self._station, self._lifetime_s = station, lifetime_s
         self.takes_triggers = station.triggers is not None
         self._level: bool | None = None  # of the trigger signal; unknown after a start
-        self._failed: Verdict | None = None  # once shown as a fault, it stays one
+        self._failed: LineVerdict | None = None  # once shown as a fault, it stays one
 
     def set_trigger(self, level: bool, sequence: int) -> None:
         """For a PLC that holds a signal: only a rise that we saw from its start is a trigger."""
@@ -56,11 +63,10 @@ class Handshake:
         station = self._station
         healthy = station.status()["healthy"]
         shown = self._triggered() if self.takes_triggers else self._untriggered(healthy)
-        verdict = shown.result.verdict if shown.result else "error" if shown.failed else None
         return Signals(
             busy=shown.busy,
-            verdict=verdict,
-            fault=shown.failed or not (healthy or verdict or shown.busy),
+            verdict=shown.verdict,
+            fault=shown.failed or not (healthy or shown.verdict or shown.busy),
             sequence=shown.sequence,
             log_density=shown.result.log_density if shown.result else nan,
             heartbeat=int(2 * station.ticked),
@@ -90,7 +96,7 @@ class Handshake:
             self._failed = verdict
         return self._answered(verdict, verdict.number)
 
-    def _answered(self, verdict: Verdict, sequence: int) -> _Shown:
+    def _answered(self, verdict: LineVerdict, sequence: int) -> _Shown:
         is_sound = verdict is not self._failed and verdict.model == self._station.models.wanted
         if is_sound and isinstance(verdict.outcome, Result):
             return _Shown(sequence, verdict.outcome)

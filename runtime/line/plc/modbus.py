@@ -8,12 +8,13 @@ from pymodbus.constants import ExcCodes
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
+from ...verdicts import is_flagged
 from ..shots import LineError
 from ..station import Station
 from .handshake import Handshake, Signals
 
-TRIGGER, SEQUENCE, SELECT = range(3)
-STATUS = 3
+TRIGGER, SEQUENCE, SELECT = range(3)  # the registers that the PLC writes
+STATUS = 3  # the first of those that it reads
 STATUS_NAMES = (
     *("busy", "valid", "pass", "reject", "fault", "sequence"),
     *("heartbeat", "drift", "alarm", "model", "score_high", "score_low"),
@@ -30,7 +31,7 @@ def _status_registers(signals: Signals, products: list[str]) -> list[int]:
         "busy": signals.busy,
         "valid": signals.verdict is not None,
         "pass": signals.verdict == "pass",
-        "reject": signals.verdict not in (None, "pass", "error"),
+        "reject": signals.verdict is not None and is_flagged(signals.verdict),
         "fault": signals.fault,
         "sequence": signals.sequence,
         "sequence_high": signals.sequence // _WORD,

@@ -5,10 +5,10 @@ import logging
 import os
 import ssl
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
@@ -27,6 +27,16 @@ _PROBE_S = 0.1
 log = logging.getLogger("gpnd")
 
 
+def _parsed(url: str) -> tuple[SplitResult, str, int]:
+    """The URL's parts, its host and its port. The error leaves out the URL, for its password."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        has_wildcard = {"#", "+"} & set(parts.path)
+        if parts.scheme in _PORTS and parts.hostname and not has_wildcard:
+            return parts, parts.hostname, parts.port or _PORTS[parts.scheme]
+    raise LineError("expected --mqtt as mqtt[s]://[user:password@]host[:port][/prefix]")
+
+
 class Mqtt:
     """For mqtt[s]://[user[:password]@]host[:port][/prefix]; or the password from the environment.
 
@@ -35,18 +45,7 @@ class Mqtt:
     """
 
     def __init__(self, url: str, station: Station, authority: Path | None = None) -> None:
-        try:
-            parts = urlsplit(url)
-            port = parts.port or _PORTS[parts.scheme]
-        except (ValueError, KeyError):
-            port = None
-        if (
-            not port
-            or not parts.hostname
-            or parts.scheme not in _PORTS
-            or {"#", "+"} & set(parts.path)
-        ):
-            raise LineError("expected --mqtt as mqtt[s]://[user:password@]host[:port][/prefix]")
+        parts, host, port = _parsed(url)
         if authority and parts.scheme != "mqtts":
             raise LineError("--mqtt-ca needs an mqtts:// address; mqtt:// is not encrypted")
         self._station, self._prefix = station, parts.path.strip("/") or "gpnd"
@@ -64,7 +63,7 @@ class Mqtt:
         client.on_connect, client.on_message = self._on_connect, self._on_message
         client.on_disconnect = client.on_connect_fail = self._on_loss
         client.on_unsubscribe = self._on_probe_answered
-        client.connect_async(parts.hostname, port, keepalive=5)
+        client.connect_async(host, port, keepalive=5)
         client.loop_start()
         self._connected.wait(_WAIT_S)
         if self._handshake.takes_triggers:

@@ -12,6 +12,7 @@ from .feed import Feed
 
 _OPEN_TIMEOUT_MS = 10_000
 _TOLERANCE = 0.05  # a driver rounds a setting to its own steps
+_V4L2_MANUAL_EXPOSURE = 1  # every other automatic control is off at 0
 _INVENTED_FPS = 25  # FFmpeg makes up timestamps at this rate for a stream that has none
 
 log = logging.getLogger("gpnd")
@@ -45,8 +46,8 @@ def configure(capture: cv2.VideoCapture, settings: CameraSettings) -> None:
     for name, value in wanted.items():
         key, automatic = _PROPERTIES[name]
         if automatic is not None:
-            manual = int(name == "exposure" and capture.getBackendName() == "V4L2")
-            capture.set(automatic, manual)
+            is_v4l2_exposure = name == "exposure" and capture.getBackendName() == "V4L2"
+            capture.set(automatic, _V4L2_MANUAL_EXPOSURE if is_v4l2_exposure else 0)
         capture.set(key, value)
     for name, value in wanted.items():
         if abs((got := capture.get(_PROPERTIES[name][0])) - value) > _TOLERANCE * abs(value):

@@ -1,10 +1,12 @@
 """Stand-ins for a line's hardware: a real MJPEG server on loopback, and a station on a thread."""
 
+import json
 import signal
 import threading
 import time
 from collections import deque
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
@@ -12,6 +14,7 @@ import numpy as np
 from pymodbus.client import ModbusTcpClient
 
 from runtime.line.assembly import LineSettings, open_station
+from runtime.line.http.server import WebServer
 from runtime.line.plc.modbus import STATUS, STATUS_NAMES, TRIGGER
 from tests.support import free_port, listening, running, until
 
@@ -129,3 +132,31 @@ def slowed(models, seconds):
 
     models.judge = slow
     return models
+
+
+@contextmanager
+def line(stream, models, port=None, **settings):
+    settings = {
+        "pick": "trigger",
+        "deadline_s": 5,
+        "modbus": ("127.0.0.1", port or free_port()),
+    } | settings
+    with (
+        station_on(stream.url, models, **settings) as (station, verdicts),
+        Plc("127.0.0.1", port=settings["modbus"][1]) as plc,
+    ):
+        yield plc, station, verdicts
+
+
+def call(port, method, path, body=None, **headers):
+    with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+        connection.request(method, path, body, {k.replace("_", "-"): v for k, v in headers.items()})
+        response = connection.getresponse()
+        is_json = response.getheader("content-type") == "application/json"
+        return response.status, json.load(response) if is_json else response.read()
+
+
+@contextmanager
+def serving(app):
+    with closing(WebServer(app, ("127.0.0.1", port := free_port()), None)):
+        yield port

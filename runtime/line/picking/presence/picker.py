@@ -11,7 +11,7 @@ import numpy as np
 from ....arrays import Array
 from ....errors import FrameError
 from ...shots import Clock, Shot, Source
-from ..every import EveryFrame, Pick
+from ..picker import Pick, Picker
 from .blobs import Blob
 from .follower import Follower
 from .gate import PresenceGate, Scene
@@ -30,7 +30,7 @@ _TOO_FAST = "parts move too far between frames to be told apart: the view has to
 _MISSED = "so many frames were dropped that a part may have gone by unseen"
 
 
-class OnPresence(EveryFrame):
+class OnPresence(Picker):
     """Parts may move in any direction, or be put down by hand."""
 
     def __init__(self, gate: PresenceGate, clock: Clock = monotonic) -> None:
@@ -58,7 +58,8 @@ class OnPresence(EveryFrame):
             return self._give_up(shot, _BLIND)
         if self.trouble == _TOO_FAST and scene.shows_part:
             return []
-        missed = self._velocity is not None and dropped * np.abs(self._velocity).max() > 1
+        views_per_frame = 0 if self._velocity is None else np.abs(self._velocity).max()
+        missed = dropped * views_per_frame > 1
         faults = [*self._flush(), replace(shot, error=_MISSED)] if missed else []
         return faults + self._advance(shot, scene)
 
@@ -68,6 +69,7 @@ class OnPresence(EveryFrame):
         return [] if known else [*self._flush(), replace(shot, error=cause)]
 
     def _flush(self) -> list[Shot]:
+        """Judge the parts in view as best they were seen, and stop following them."""
         tracks, self._follower = self._follower.tracks, Follower()
         waiting = (track for track in tracks if not (track.judged or track.stray))
         return [self._judge(track, track.best) for track in waiting]
@@ -78,14 +80,13 @@ class OnPresence(EveryFrame):
             self._follower = Follower()  # none of its tracks can be trusted
             return self._give_up(shot, _TOO_FAST)
         tracks = self._follower.tracks
-        picked = [self._farewell(track, shot.number) for track in lost if not track.judged]
+        picked = [self._gone_unjudged(track, shot.number) for track in lost if not track.judged]
         picked += map(self._verdict, tracks)
         causes = (track.fault or (_STUCK if self._stuck(track) else None) for track in tracks)
         self.trouble = next(filter(None, causes), None)
         return [each for each in picked if each]
 
-    def _farewell(self, track: Track, number: int) -> Shot | None:
-        """For a thing that is gone before its verdict."""
+    def _gone_unjudged(self, track: Track, number: int) -> Shot | None:
         if track.only_reached_in or track.stray:
             return None
         place = track.expected(number).mean(axis=0)

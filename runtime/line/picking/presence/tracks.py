@@ -107,9 +107,8 @@ class Track:
         """A part that a belt has stopped short of the centre will come nearer."""
         blob = self.last.blob
         by_belt = self._first.cut.any() and self._largest < _OTHER_SIZE * blob.area
-        short = by_belt and np.dot(0.5 - blob.centre, self._travel) > _MOVE * np.hypot(
-            *self._travel
-        )
+        centre_is_ahead = np.dot(0.5 - blob.centre, self._travel) > _MOVE * np.hypot(*self._travel)
+        short = by_belt and centre_is_ahead
         return self._still >= _SETTLED_FRAMES and self._whole and not short
 
     def due(self) -> Sighting | None:

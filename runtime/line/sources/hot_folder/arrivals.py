@@ -79,19 +79,19 @@ class Arrivals:
 
     def look(self) -> int:
         """Gives the number of old files never seen before. After an OSError, all found are old."""
-        now, listing, self._listing = self._clock(), self._listing, None
-        starts_afresh = not self._is_same_folder() or listing is None
-        if starts_afresh or listing is None:
-            listing = Listing(self._folder, now)
+        now, earlier = self._clock(), self._listing
+        self._listing = None  # until this look has succeeded
+        listing = earlier if self._is_same_folder() and earlier else Listing(self._folder, now)
+        if starts_afresh := listing is not earlier:
             self.new.clear()
         changes, self._listing = listing.look(now), listing
-        strangers = 0
+        unseen_old = 0
         for change in self._unknown(changes):
             was_seen = change.stamp in self._seen_old
             is_old = starts_afresh or was_seen or self._writer.is_long_past(change)
             self._add(Arrival(*change, changed=now, is_old=is_old))
-            strangers += is_old and not was_seen
-        return strangers
+            unseen_old += is_old and not was_seen
+        return unseen_old
 
     def take(self, arrival: Arrival) -> None:
         self.forget(arrival)

@@ -23,10 +23,25 @@ class Contents:
     def __init__(self) -> None:
         self._marks = Memory()
         self._beginnings = deque[tuple[int, int, bytes]](maxlen=16)  # inode, length and digest
+        self._black_edges = deque[bool](maxlen=100)  # whether each picture ended in zeros
 
-    def repeats(self, arrival: Arrival, content: bytes, is_whole: bool) -> bool:
-        """Whether it is a copy of an earlier file, or the rest of one that broke off."""
+    def looks_unfinished(self, path: str, content: bytes, image: Array) -> bool:
+        """Some writers set a file's size first and then fill it. Its zeros must not pass for black.
+
+        If one pauses at the end of a row, only the earlier pictures show that this is no edge.
+        """
+        if not content.endswith(_ZEROS):
+            return False
+        if not content.startswith(_ROW_BY_ROW) or _has_hole(path, len(content)):
+            return True
+        if self._black_edges and not any(self._black_edges):
+            return True
+        return _breaks_off(image[::-1] if content.startswith(_BMP) else image)  # BMP is bottom-up
+
+    def take(self, arrival: Arrival, content: bytes, is_whole: bool) -> bool:
+        """Remember it. True if it is a copy of an earlier file, or completes a broken one."""
         is_repeat = self._completes(arrival, content) or self._is_copy(arrival, content)
+        self._black_edges.append(content.endswith(_ZEROS))
         if not is_whole:
             written = content.rstrip(b"\0")
             self._beginnings.append((arrival.stamp.inode, len(written), sha256(written).digest()))
@@ -48,15 +63,6 @@ class Contents:
         for mark in marks:
             self._marks.add(mark)
         return is_known
-
-
-def looks_unfinished(path: str, content: bytes, image: Array) -> bool:
-    """Some writers set a file's size first and then fill it. Its zeros must not pass for black."""
-    if not content.endswith(_ZEROS):
-        return False
-    if not content.startswith(_ROW_BY_ROW) or _has_hole(path, len(content)):
-        return True
-    return _breaks_off(image[::-1] if content.startswith(_BMP) else image)  # a BMP is bottom-up
 
 
 def _has_hole(path: str, size: int) -> bool:

@@ -12,7 +12,7 @@ from ....errors import FrameError
 from ....inputs.decoding import decode_image, read_content
 from ...shots import Clock, LineError, Shot, Source
 from .arrivals import Arrival, Arrivals
-from .contents import Contents, looks_unfinished
+from .contents import Contents
 from .listing import stamp_of
 
 _POLL_S = 0.05
@@ -116,7 +116,7 @@ class HotFolder(Source):
         image: Array | None = None
         try:
             image = decode_image(content := read_content(arrival.path))
-            is_whole = not looks_unfinished(arrival.path, content, image)
+            is_whole = not self._contents.looks_unfinished(arrival.path, content, image)
         except (FrameError, OSError) as fault:
             error, is_whole = str(fault), False
         now = self._clock()
@@ -125,7 +125,7 @@ class HotFolder(Source):
         if not is_whole and now - arrival.changed < self._stall_s:
             return None
         self._count += 1
-        is_repeat = self._contents.repeats(arrival, content, is_whole)
+        is_repeat = self._contents.take(arrival, content, is_whole)
         return Shot(
             arrival.path,
             self._count,

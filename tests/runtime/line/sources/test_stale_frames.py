@@ -19,7 +19,7 @@ from runtime.inputs.decoding import encode_image
 from runtime.line.plc.modbus import TRIGGER
 from tests.support import free_port, until
 
-from .rig import paused, watching
+from ..rig import paused, watching
 
 PATIENT = ["--deadline", 9, "--dwell", 9]
 LURE_S = 0.5  # long enough for the station to take a picture that it should not

@@ -16,7 +16,7 @@ from runtime.line.shots import LineError, Shot, Source
 from runtime.line.station import Station
 from tests.support import command, records, until
 
-from .rig import station_on
+from ..rig import station_on
 
 WIDTH, HEIGHT, BELT = 640, 240, 50
 EMPTY = np.full((HEIGHT, WIDTH), BELT, np.uint8)

@@ -15,7 +15,7 @@ from runtime.line.shots import LineError
 from runtime.line.sources.hot_folder.source import HotFolder
 from runtime.line.station import Station
 
-from .simulation import AnyPartPasses
+from ..simulation import AnyPartPasses
 
 PICTURE = np.random.default_rng(0).integers(1, 255, (120, 160), np.uint8)
 
@@ -81,6 +81,25 @@ def test_a_whole_file_with_a_black_edge_is_not_waited_for(tmp_path, name, edge):
     desk, round_view = Desk(tmp_path), cv2.circle(0 * PICTURE, (80, 60), 50, 1, -1)
     desk.write(name, PICTURE * round_view if edge == "round" else np.pad(PICTURE, 30))
     assert desk.run(0.4)
+
+
+@pytest.mark.parametrize("suffix", [".bmp", ".pgm"])
+def test_a_writer_that_pauses_at_the_end_of_a_row_is_waited_for(tmp_path, suffix):
+    desk, content = Desk(tmp_path), encode_image(PICTURE, suffix)
+    desk.write(f"a{suffix}", PICTURE[::-1])
+    assert desk.run(0.4)
+    (tmp_path / f"b{suffix}").write_bytes(content[: -60 * 160] + bytes(60 * 160))
+    assert not desk.run(1.5)
+    desk.write(f"b{suffix}")
+    (verdict,) = desk.run(3)
+    assert (verdict.shot.image == PICTURE).all()
+
+
+def test_a_black_edge_that_is_new_is_waited_for_only_once(tmp_path):
+    desk = Desk(tmp_path)
+    for name, border, seconds in (("a.bmp", 0, 0.4), ("b.bmp", 30, 2.2), ("c.bmp", 40, 0.4)):
+        desk.write(name, np.pad(PICTURE, border))
+        assert [verdict.outcome.verdict for verdict in desk.run(seconds)] == ["pass"]
 
 
 def test_new_pictures_go_before_20000_old_ones(tmp_path):

@@ -19,7 +19,7 @@ from hypothesis.stateful import (
 
 from runtime.line.picking.pairing import RESYNC_S
 
-from .simulation import TICK_S, FolderCamera, Line, StreamCamera
+from ..simulation import TICK_S, FolderCamera, Line, StreamCamera
 
 SECONDS = st.sampled_from([0.05, 0.2, 0.5, 0.9, 1.2, 1.5, 2.5, 4])
 BETWEEN_PARTS = st.sampled_from([0, 0.05, 0.3, 1.5])

@@ -1,4 +1,4 @@
-"""Which frames get a verdict. The plain choice is every one."""
+"""What every way to pick frames can do, and the plainest way."""
 
 from collections.abc import Iterator
 
@@ -8,12 +8,17 @@ from .triggers import Trigger, Triggers
 Pick = tuple[Shot, Trigger | None]
 
 
-class EveryFrame:
+class Picker:
     triggers: Triggers | None = None
     trouble: str | None = None  # why parts cannot get their verdicts; the station is then unhealthy
     unmatched = 0  # pictures that belonged to no trigger
 
     def picks(self, source: Source, shot: Shot | None) -> Iterator[Pick]:
-        """What is due, now that the source gave `shot`, or nothing for a tick."""
+        """What is due now. `shot` is None when the source gave nothing and only time has passed."""
+        raise NotImplementedError
+
+
+class EveryFrame(Picker):
+    def picks(self, source: Source, shot: Shot | None) -> Iterator[Pick]:
         if shot:
             yield shot, None
