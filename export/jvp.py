@@ -4,8 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .upsampling import upsample
-
 
 def fold_batch_norm(network: nn.Sequential) -> nn.Sequential:
     """The same function in evaluation mode, with each batch norm merged into the layer before."""
@@ -48,13 +46,13 @@ class DecoderJvp(nn.Module):
 
 def _push(layer: nn.Module, x: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
     """The points (P, ...) and their tangents (P, T, ...) after `layer`."""
-    if isinstance(layer, nn.ConvTranspose2d) and layer.bias is not None:
-        both = upsample(torch.cat([x[:, None], v], dim=1), layer.weight)
-        return both[:, 0] + layer.bias[:, None, None], both[:, 1:]
     y = layer(x)
     match layer:
         case nn.Linear():
             return y, F.linear(v, layer.weight)
+        case nn.ConvTranspose2d(stride=stride, padding=padding):
+            maps = F.conv_transpose2d(v.flatten(0, 1), layer.weight, None, stride, padding)
+            return y, maps.reshape(-1, v.shape[1], *y.shape[1:])
         case nn.Flatten() | nn.Unflatten():
             return y, v.reshape(-1, v.shape[1], *y.shape[1:])
         case nn.ReLU():
