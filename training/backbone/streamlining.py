@@ -11,27 +11,31 @@ from torch import Tensor, nn
 
 from .pruning import prune
 
-_RIDGE = 0.3  # of each channel's variance: what a few good frames do not show stays as published
-_PIXELS = 20_000  # for one regression
+# The refit's penalty, as a share of each channel's variance. It holds the weights near the
+# published ones in the directions that a few good frames say little about.
+_RIDGE = 0.3
+_PIXELS = 20_000  # about as many enter one regression
+_REFITTED_SHRINKAGE = 4  # in side, from the largest map (stride 2) to those of stride 8
 
 
 @dataclass
 class _Seen:
-    """The published layers at work on the product's tiles."""
+    """What the backbone computes on the product's tiles, before anything in it is changed."""
 
-    means: dict[nn.Module, Tensor] = field(default_factory=dict)  # of each norm's input
+    means: dict[nn.Module, Tensor] = field(default_factory=dict)  # of each batch norm's input
     sides: dict[nn.Module, int] = field(default_factory=dict)  # of each norm's map
     variances: dict[nn.Module, Tensor] = field(default_factory=dict)  # of the gated channels
-    outputs: dict[nn.Module, Tensor] = field(default_factory=dict)  # of gates and what follows
+    outputs: dict[nn.Module, Tensor] = field(default_factory=dict)  # of gates and projections
 
 
 @torch.no_grad()
 def streamline(network: nn.Module, tiles: Tensor, pruning: float = 0) -> None:
-    """Drop the passes over memory that onnxruntime cannot merge into a convolution.
+    """Remove steps that onnxruntime cannot merge into a convolution: each rereads a whole map.
 
-    Squeeze-and-excite gates become their means over `tiles`, the network's (B, H, W, C) input,
-    and some SiLUs become ReLUs. Blocks on the smallest maps also lose the share `pruning` of their
-    inner channels.
+    A squeeze-and-excite gate scales each channel by a factor that depends on the image. That factor
+    becomes its mean over `tiles`, the network's (B, H, W, C) input, and is multiplied into the
+    projection, the 1×1 convolution after the gate. Some SiLUs become ReLUs. Blocks on the smallest
+    maps also lose the share `pruning` of their inner channels.
     """
     gated = dict(_gated_blocks(network))
     seen = _observe(network, gated, tiles)
@@ -41,6 +45,7 @@ def streamline(network: nn.Module, tiles: Tensor, pruning: float = 0) -> None:
         block.se = nn.Identity()
         sides = {seen.sides[layer] for layer in block.children() if layer in seen.sides}
         if sides and max(sides) == min(seen.sides.values()):
+            # The weights now hold the gates, so pruning needs the variances from before them.
             ungated = seen.variances[convolution] / (gates.flatten() ** 2 + 1e-12)
             kept = prune(block, ungated, pruning)
             seen.means |= {norm: seen.means[norm][channels] for norm, channels in kept.items()}
@@ -72,7 +77,11 @@ def _observe(network: nn.Module, gated: dict[Any, Any], tiles: Tensor) -> _Seen:
 
 
 def _refit(network: nn.Module, convolutions: list[nn.Module], tiles: Tensor, seen: _Seen) -> None:
-    """Layer by layer, norms take up the shift in means, and `convolutions` regain their output."""
+    """Bring the changed network back towards what it computed before, in one pass over `tiles`.
+
+    Each batch norm's mean moves as far as its input's mean has moved. Each of `convolutions` gets
+    the correction that best restores its earlier output. Later layers see the corrected values.
+    """
 
     def recentre(norm: Any, inputs: tuple[Tensor]) -> None:
         norm.running_mean += inputs[0].mean(dim=(0, 2, 3)) - seen.means[norm]
@@ -99,16 +108,27 @@ def _gated_blocks(network: nn.Module) -> Iterator[tuple[Any, Any]]:
 
 
 def _rectify(sides: dict[Any, int], blocks: list[nn.Module]) -> None:
-    """ReLU on the largest maps, and down to stride 8 where the refitted convolution follows.
+    """Replace SiLU by the cheaper ReLU on the largest maps. `sides` are those of each norm's map.
 
-    `sides` are those of each norm's map. The other SiLUs work near their bend, and must stay.
+    A block's last SiLU is replaced on smaller maps too, since the convolution after it is refitted
+    and makes up for the change. The other SiLUs get inputs near zero, where the two differ most.
     """
     smooth = [norm for norm in sides if isinstance(getattr(norm, "act", None), nn.SiLU)]
-    last = [norm for block in blocks for norm in [n for n in block.children() if n in smooth][-1:]]
+    by_block = ([layer for layer in block.children() if layer in smooth] for block in blocks)
+    before_refit = [norms[-1] for norms in by_block if norms]
     for norm in smooth:
-        if sides[norm] * (4 if norm in last else 1) >= max(sides.values()):
-            norm.act = nn.ReLU()
-            norm.register_buffer("rectified", torch.ones(()))  # weights load only into like layers
+        shrinkage = max(sides.values()) / sides[norm]
+        if shrinkage <= (_REFITTED_SHRINKAGE if norm in before_refit else 1):
+            _use_relu(norm)
+
+
+def _use_relu(norm: Any) -> None:
+    """An activation has no weights, so a marker records the change in the state dict.
+
+    A checkpoint then refuses to load into a backbone that has its ReLUs in other places.
+    """
+    norm.act = nn.ReLU()
+    norm.register_buffer("rectified", torch.ones(()))
 
 
 def _regression(x: Tensor, y: Tensor) -> Tensor:
