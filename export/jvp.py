@@ -50,7 +50,7 @@ def _push(layer: nn.Module, x: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
     match layer:
         case nn.Linear():
             return y, F.linear(v, layer.weight)
-        case nn.ConvTranspose2d(stride=stride, padding=padding):
+        case nn.ConvTranspose2d(stride=stride, padding=tuple(padding)):
             maps = F.conv_transpose2d(v.flatten(0, 1), layer.weight, None, stride, padding)
             return y, maps.reshape(-1, v.shape[1], *y.shape[1:])
         case nn.Flatten() | nn.Unflatten():

@@ -1,31 +1,34 @@
 """A torch module as an ONNX graph."""
 
-import io
 import warnings
 
 import torch
 from torch import Tensor, nn
 
 _OPSET = 18
+_SHARED_AXIS = "# The axis name: .* will not be used"  # said whenever two inputs share an axis
 
 
 def to_onnx(
     module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], free: dict[str, list[str]]
 ) -> bytes:
-    """`free` names the leading axes that may take any length.
+    """The graph with its weights. `free` names each input's leading axes that may take any length.
 
-    By tracing, which needs no compiler stack and keeps the weights in the one file.
+    The examples in `inputs` must be at least 2 long on those axes, or torch fixes their length.
     """
-    buffer = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _SHARED_AXIS, UserWarning)
+        program = torch.onnx.export(
             module.eval(),
             tuple(inputs.values()),
-            buffer,  # type: ignore[arg-type]
             input_names=list(inputs),
             output_names=outputs,
-            dynamic_axes={name: dict(enumerate(axes)) for name, axes in free.items()},
+            dynamic_shapes=[dict(enumerate(free.get(name, []))) for name in inputs],
             opset_version=_OPSET,
-            dynamo=False,
+            verbose=False,
         )
-    return buffer.getvalue()
+    assert program is not None
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, whose paths would enter the model's id
+    content: bytes = program.model_proto.SerializeToString()
+    return content
