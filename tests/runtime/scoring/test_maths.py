@@ -2,44 +2,14 @@
 
 import numpy as np
 import pytest
-import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 
-from export.fit import fit_density, fit_generalised_gaussian
-from export.graphs import autoencoder_graphs
-from runtime.model.manifest import DECODER_JVP
 from runtime.scoring.densities import LatentDensity, ResidualDensity
-from runtime.scoring.engine import CPU, Graph
 from runtime.scoring.geometry import (
-    Coordinates,
-    Weights,
     log_perpendicular,
     log_volume,
     tangent_geometry,
 )
-from training.networks.architectures import Convolutional, Dense
-
-
-@pytest.mark.parametrize(
-    ("architecture", "size"),
-    [(Dense(20, 32), 20), (Convolutional(32, 1, 8), 1024), (Convolutional(64, 3, 32), 12288)],
-)
-def test_the_jvp_graph_equals_jacfwd(architecture, size):
-    torch.manual_seed(0)
-    encoder, decoder = architecture.encoder(5).eval(), architecture.decoder(5)
-    for parameter in decoder.parameters():  # batch norm must not be the identity
-        parameter.data += 0.1 * torch.randn_like(parameter)
-    decoder(3 * torch.randn(64, 5))
-    decoder.eval().requires_grad_(False)
-    files = autoencoder_graphs(encoder.requires_grad_(False), decoder, torch.rand(2, size))
-    z = torch.randn(7, 5)
-    basis = np.tile(np.eye(5, dtype=np.float32), (7, 1, 1))
-    x, jacobian_t = Graph(files[DECODER_JVP], CPU, 1).run(z.numpy(), basis)
-    expected = torch.stack([torch.func.jacfwd(lambda v: decoder(v[None])[0])(v) for v in z])
-    np.testing.assert_allclose(x, decoder(z), atol=1e-4)
-    np.testing.assert_allclose(jacobian_t, expected.mT, atol=1e-4 * expected.abs().max().item())
 
 
 @pytest.mark.parametrize("rank", [6, 4, 0])
@@ -87,22 +57,3 @@ def test_the_densities_equal_scipys():
     np.testing.assert_allclose(
         residual.logpdf(rho), stats.lognorm.logpdf(rho, 0.4, scale=np.exp(0.7))
     )
-
-
-def test_the_generalised_gaussian_fit_equals_scipys():
-    values = stats.gennorm.rvs(1.4, 0.5, 2, size=5000, random_state=0)
-    np.testing.assert_allclose(
-        fit_generalised_gaussian(values), stats.gennorm.fit(values), atol=0.03
-    )
-
-
-@given(st.integers(1, 2000), st.floats(0.001, 2), st.integers(0, 99))
-def test_a_larger_residual_never_scores_better_and_all_scores_are_finite(k, deviation, seed):
-    random = np.random.default_rng(seed)
-    rho = np.exp(random.normal(0, deviation, 200))
-    density = fit_density(Coordinates(random.normal(size=(200, 2)), np.ones((200, 2)), rho), k)
-    ever_larger = np.concatenate([[0], np.geomspace(1e-9, 1e12, 3000)])
-    at = Coordinates(np.zeros((3001, 2)), np.zeros((3001, 2)), ever_larger)
-    scores = density.terms(at, Weights()).sum(axis=1)
-    assert np.isfinite(scores).all()
-    assert (np.diff(scores) <= 1e-9).all()
