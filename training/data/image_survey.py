@@ -26,6 +26,9 @@ from runtime.prefetch import prefetch
 from ..errors import TrainingError
 from ..settings import Settings
 from .dataset import Dataset
+from .families import find_families
+from .motion import find_motion, report
+from .sketches import sketch
 from .split import split_images
 
 Done = TypeVar("Done")
@@ -49,31 +52,38 @@ def survey_images(
     if not len(frames):
         raise TrainingError("found no images: training needs photos of good parts")
     preprocessing = _preprocessing(frames, settings, side_unit)
-    digests, thumbnails, facts = [], [], []
+    digests, thumbnails, sketches, facts = [], [], [], []
     photos = _each(partial(prepare_photo, preprocessing), frames)
     for image in tqdm(photos, "reading", len(frames), disable=None):
         assert image.size and image.brightness is not None and image.sharpness is not None
         digests.append(image.digest)
         thumbnails.append(thumbnail(image.values))
+        sketches.append(sketch(image.values))
         facts.append((image.size[0] / image.size[1], image.brightness, image.sharpness))
     aspects, brightness, sharpness = zip(*facts, strict=True)
     most = settings.stored_frames(2 * math.prod(preprocessing.shape))
     known = frozenset(first_known + index for index in distinct(digests[first_known:]))
-    families = originals(thumbnails)
+    copies = originals(thumbnails)
+    families = find_families(sketches, copies)
+    split = split_images(
+        digests, copies, families, known, settings.data.held_out, most, settings.seed
+    )
+    left, top, right, bottom = preprocessing.roi
+    aspect = float(np.median(aspects)) * (right - left) / (bottom - top)
+    report(motion := find_motion([sketches[index] for index in sorted(set(copies))], aspect))
 
     def load(indices: Sequence[int]) -> Iterator[Prepared]:
         return _each(preprocessing.prepare, [frames[index] for index in indices])
 
     return Dataset(
         preprocessing.model_copy(update={"aspect_range": (min(aspects), max(aspects))}),
-        split_images(
-            digests, families, families, known, settings.data.held_out, most, settings.seed
-        ),
+        split,
         digests,
         load,
         Gates.fit(brightness, sharpness),
         families,
-        known_good=known,
+        motion,
+        known,
     )
 
 

@@ -50,6 +50,8 @@ def split_images(
     kept = known_good.union(_free(originals, known_good))
     if len(kept) < len(digests):
         log.info("left out %d copies and near copies of other images", len(digests) - len(kept))
+    if (parts := len({families[index] for index in kept})) < len(kept):
+        log.info("%d images are versions of %d photos; each stays on one side", len(kept), parts)
     random = np.random.default_rng(seed)
     held_out = _in_runs(free, _held_out_count(len(free), share, most), random)
     train = [i for i in sorted(kept) if families[i] not in held_out]
