@@ -19,6 +19,7 @@ _SAMPLES = 30  # pairs that show how much the photos of a set differ
 _BEYOND_DOUBT = 0.08  # other parts in the same spot of a fixture differ by only a little more
 _MOST = 0.18  # what JPEG leaves between copies of a smooth scene
 _CLOSER = 0.6  # copies differ by less than this share of what different parts do
+_ALIKE = 0.5  # correlation of signatures that different parts seldom reach
 _TRIES = 3  # pairs that are compared between two families
 _PATIENCE = 80  # pairs in a row that are no copies, after which less likely ones are not tried
 
@@ -36,13 +37,17 @@ def _joined(sketches: Sequence[Array]) -> Array:
     if len(sketches) < 2:
         return families
     neighbours, likeness = _neighbours(sketches)
-    limit = _limit(sketches, neighbours[np.arange(len(sketches)), likeness.argmax(axis=1)])
+    limit, lenient = _limits(
+        sketches, neighbours[np.arange(len(sketches)), likeness.argmax(axis=1)]
+    )
     for a, rank in zip(*np.unravel_index(np.argsort(-likeness, None), likeness.shape), strict=True):
         b = neighbours[a, rank]
         first, second = sorted((families[a], families[b]))
         if first == second or refused[first, second] == _TRIES:
             continue
-        if difference(sketches[a], sketches[b]) < limit:
+        if difference(sketches[a], sketches[b]) < (
+            lenient if likeness[a, rank] > _ALIKE else limit
+        ):
             families[families == second], misses = first, 0
         elif (misses := misses + 1) < _PATIENCE:
             refused[first, second] += 1
@@ -51,17 +56,21 @@ def _joined(sketches: Sequence[Array]) -> Array:
     return families
 
 
-def _limit(sketches: Sequence[Array], nearest: Array) -> float:
-    """The difference below which two photos of this set are copies."""
+def _limits(sketches: Sequence[Array], nearest: Array) -> tuple[float, float]:
+    """The difference below which two photos of this set are copies: for any pair, and for one
+    whose signatures speak for it too."""
     random = np.random.default_rng(0)
     pairs = [random.choice(len(sketches), 2, replace=False) for _ in range(_SAMPLES)]
     # Low, for parts that look alike; yet of five parts' photos, a fifth of all pairs are copies.
     usual = float(np.quantile([difference(sketches[a], sketches[b]) for a, b in pairs], 0.35))
     closest = float(np.median([difference(sketches[a], sketches[nearest[a]]) for a, _ in pairs]))
     if closest > min(_CLOSER * usual, _MOST):  # copies are rare in this set, if there are any
-        return min(_BEYOND_DOUBT, _CLOSER * usual / 2)
+        strict = min(_BEYOND_DOUBT, _CLOSER * usual / 2)
+        return strict, strict
     between = max(math.sqrt(closest * usual), _BEYOND_DOUBT)
-    return min(between, (closest + usual) / 2, _MOST)
+    halfway = (closest + usual) / 2
+    limit = min(between, halfway, _MOST)
+    return limit, min(2 * limit, halfway)
 
 
 def _neighbours(sketches: Sequence[Array]) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ _SMALL = SIDE // 2
 _WINDOW = cv2.createHanningWindow((_SMALL, _SMALL), cv2.CV_32F)
 _MARGIN = SIDE // 8  # where a moved copy has been filled in
 _BLOCKS = 6  # along a side
-_FAINT = 0.3  # grey levels: such detail is lost to rounding and JPEG
+_FAINT = 0.5  # grey levels: such detail is lost to rounding and JPEG
 _NEARLY = 0.9  # of the best fit: a symmetric part fits several ways round, its grain only one
 _STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-3)
 
@@ -28,16 +28,13 @@ def difference(sketch: Array, other: Array) -> float:
 
 
 def _mismatch(sketch: Array, laid_over: Array) -> float:
-    """The worst quarter of the frame decides, each block against its own contrast: a copy agrees
+    """The worst quarter of the frame decides, each spot against its own contrast: a copy agrees
     everywhere, down to its grain, and another part only in the fixture and the outlines."""
     inner = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
     a, b = (detail(picture, 0.8, 1.6)[inner] for picture in (sketch, laid_over))
-    blocks = _block_means((a - b) ** 2) / (_block_means(a**2 + b**2) + _FAINT**2)
+    mismatch = (a - b) ** 2 / (cv2.blur(a**2 + b**2, (5, 5)) + _FAINT**2)
+    blocks = cv2.resize(mismatch, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
     return float(np.sort(blocks, axis=None)[-blocks.size // 4 :].mean())
-
-
-def _block_means(values: Array) -> Array:
-    return cv2.resize(values, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
 
 
 def _warped(sketch: Array, warp: Array) -> Array:
