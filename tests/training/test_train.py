@@ -87,9 +87,10 @@ def test_a_kill_leaves_the_earlier_checkpoint_and_the_progress(tmp_path):
     (out := tmp_path / "run.pt").write_bytes(b"earlier")
     with training_process(out, steps=10**6) as process:
         until((progress := tmp_path / "run.pt.partial").exists, seconds=120)
+        until(lambda: Checkpoint.load(progress).progress["step"] >= 200)  # past one whole save
         process.kill()
     assert out.read_bytes() == b"earlier"
-    assert Checkpoint.load(progress).progress["step"] >= 100
+    assert Checkpoint.load(progress).progress["step"] >= 200
 
 
 def test_a_kill_in_the_middle_of_a_write_leaves_the_earlier_checkpoint(tmp_path):
