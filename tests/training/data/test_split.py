@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
+from runtime import Scorer
+from tests.support import build
 from tests.training.data.photos import keys, moved, survey
+from training.checkpoint import Checkpoint
 from training.data.split import split_images, split_rows
 from training.errors import TrainingError
 
@@ -30,10 +33,17 @@ def test_copies_and_near_copies_count_once():
     assert split.independent
 
 
-def test_one_scene_trains_but_supports_no_rate():
-    split = survey([keys(1)[0] // 2 + np.eye(160, 200, k, np.uint8) for k in range(8)]).split
-    assert sorted(split.train + split.held_out) == list(range(8))
-    assert not split.independent
+def test_a_still_scene_trains_but_promises_no_rate(tmp_path):
+    random, (scene,) = np.random.default_rng(0), keys(1)
+    video = [scene + random.integers(0, 4, scene.shape, np.uint8) for _ in range(10)]
+    model = build(video, tmp_path, kind="image", size=16, width=4, batch=4, steps=2)
+    assert Scorer(model).threshold.false_reject is None
+
+
+def test_held_out_frames_are_used_for_nothing_else(patch_model):
+    run = Checkpoint.load(patch_model.parent / "run.pt")
+    assert len(run.held_out.sources) == 12
+    assert not set(run.held_out.sources) & set(run.fit.sources)
 
 
 def test_too_few_different_frames_are_refused():
