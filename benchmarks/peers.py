@@ -31,6 +31,7 @@ def _forward(model: Any, path: Path) -> Any:
 
 def untrained(name: str) -> Any:
     import torch
+    from anomalib.models.image.anomaly_dino.torch_model import AnomalyDINOModel
     from anomalib.models.image.efficient_ad.torch_model import EfficientAdModel
     from anomalib.models.image.padim.torch_model import PadimModel
     from anomalib.models.image.patchcore.torch_model import PatchcoreModel
@@ -39,7 +40,8 @@ def untrained(name: str) -> Any:
     np.random.seed(0)
     if name == "patchcore":
         return PatchcoreModel(["layer2", "layer3"])
-    return PadimModel() if name == "padim" else EfficientAdModel()
+    models = {"padim": PadimModel, "anomalydino": AnomalyDINOModel, "efficientad": EfficientAdModel}
+    return models[name]()
 
 
 def fitted(model: Any, name: str, images: list[Path]) -> Any:
