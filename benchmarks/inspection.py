@@ -1,8 +1,10 @@
-"""Accuracy on MVTec-style sets, beside anomalib's PatchCore and PaDiM on the same files."""
+"""Accuracy on MVTec-style sets, beside anomalib's PatchCore and AnomalyDINO on the same files."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +16,14 @@ from calibration.evaluate import TestSet, find_masks, read_test_set
 from calibration.methods import FalseReject
 from calibration.statistics.localisation import PixelTally
 from calibration.statistics.metrics import Measures, Sweep
-from runtime import Result
+from runtime import Result, Scorer
 from runtime.arrays import Floats
-from runtime.inputs.decoding import find_images
+from runtime.frames import Frame
+from runtime.inputs.decoding import find_images, read_image
 from runtime.inputs.masks import read_mask, stretched
+from runtime.verdicts import passes
 
+from .disturbances import DISTURBANCES
 from .harness import (
     FOLDER,
     cached,
@@ -32,6 +37,15 @@ from .harness import (
 )
 
 _SIDE = 256  # all maps and masks are compared at this size
+_PEERS = ("patchcore", "anomalydino")
+_PARTS = ("cells", "places", "frame")
+# The parts add up, so leaving one out needs no other training.
+_ABLATIONS: dict[str, Callable[[Result], float]] = {
+    "cells alone": lambda r: r.parts["cells"],
+    "no places": lambda r: r.log_density - r.parts.get("places", 0),
+    "no frame": lambda r: r.log_density - r.parts.get("frame", 0),
+    "no p(z) or volume": lambda r: r.log_density - r.parts["cells"] + r.terms.perpendicular,
+}
 _ROWS = {
     "auroc": "image AUROC",
     "missed_at_5": "missed at 5% false rejects",
@@ -41,8 +55,9 @@ _ROWS = {
     "pixel_auroc": "pixel AUROC",
     "aupro": "AUPRO",
     "conformal": "false rejects at a promised 5%",
-    "eq5": "image AUROC, terms at equal weights",
-    "perpendicular": "image AUROC, p⊥ alone",
+    **{name: f"false rejects, {name}" for name in DISTURBANCES},
+    **{name: f"image AUROC, {name}" for name in _ABLATIONS},
+    **{name: f"rejected defects whose reason is {name}" for name in _PARTS},
 }
 
 
@@ -72,7 +87,8 @@ def _conformal(good: Floats) -> dict[str, float]:
 
 def _ours(
     folder: Path, seed: int, images: int | None, mixed: float, choices: dict[str, Any]
-) -> dict[str, float]:
+) -> dict[str, Any]:
+    """The figures, and under "parts" each image's, for a closer look."""
     test, random = read_test_set(folder), np.random.default_rng(seed)
     good = find_images(folder / "train/good")
     good = [good[i] for i in sorted(random.permutation(len(good))[:images])]
@@ -81,20 +97,46 @@ def _ours(
         stray = test.defective.pop(random.integers(len(test.defective)))
         good.insert(random.integers(len(good) + 1), stray)
     with trained(good, seed=seed, **choices) as scorer:
-        outcomes = list(scorer.score_each(test.good + test.defective))
-    results = [o if isinstance(o, Result) else None for o in outcomes]
-    terms = np.array([r.terms if r else [-1e30] * 3 for r in results])
+        results = _results(scorer, test.good + test.defective)
+        disturbed = {
+            name: _results(scorer, map(disturb, map(read_image, test.good), count()))
+            for name, disturb in DISTURBANCES.items()
+        }
     maps = (r.grid.enlarged() if r and r.grid else np.ones((1, 1), np.float32) for r in results)
-    weights = np.array([weight or 1 for _, weight in scorer.design.scoring.weights])
-    scores, count = terms.sum(axis=1), len(test.good)
-    variants = {"eq5": (terms / weights).sum(axis=1), "perpendicular": terms[:, 2]}
+    good, bad = np.split(scores := _scores(results), [len(test.good)])
+    gamma = np.quantile(good, 0.05)
     return {
         **_figures(test, scores, maps),
-        **_conformal(scores[:count]),
-        **{name: Sweep.of(each[:count], each[count:]).auroc for name, each in variants.items()},
-        "false_rejects": float(np.mean(scores[:count] < scorer.gamma)),
-        "misses": float(np.mean(scores[count:] >= scorer.gamma)),
+        **_conformal(good),
+        **_by_part(results, len(good)),
+        **{name: float(np.mean(~passes(_scores(each), gamma))) for name, each in disturbed.items()},
+        "false_rejects": float(np.mean(~passes(good, scorer.gamma))),
+        "misses": float(np.mean(passes(bad, scorer.gamma))),
         "stated": scorer.threshold.false_reject or 0.0,
+        "parts": {
+            name: [r and r.parts | r.terms._asdict() for r in each]
+            for name, each in ({"test": results} | disturbed).items()
+        },
+        "weights": [part.weight for part in scorer.manifest.parts],
+    }
+
+
+def _results(scorer: Scorer, frames: Iterable[Frame]) -> list[Result | None]:
+    return [o if isinstance(o, Result) else None for o in scorer.score_each(frames)]
+
+
+def _scores(
+    results: list[Result | None], of: Callable[[Result], float] = lambda r: r.log_density
+) -> Floats:
+    """A fault is never a pass, so it scores below everything."""
+    return np.array([of(result) if result else -1e30 for result in results])
+
+
+def _by_part(results: list[Result | None], good: int) -> dict[str, float]:
+    reasons = Counter(result.reason for result in results[good:] if result and result.reason)
+    return {name: reasons[name] / (reasons.total() or 1) for name in _PARTS} | {
+        name: Sweep.of(*np.split(_scores(results, of), [good])).auroc
+        for name, of in _ABLATIONS.items()
     }
 
 
@@ -150,7 +192,7 @@ def main(
         for folder in sets
     }
     _print(name, ours)
-    for model in ("patchcore", "padim") if peers else ():
+    for model in _PEERS if peers else ():
         outs = {folder: runs / "peers" / f"{model}-{folder.name}.npz" for folder in sets}
         theirs = {
             folder.name: [
