@@ -12,6 +12,7 @@ from runtime.frames import Prepared
 from runtime.inputs.copies import thumbnail
 from runtime.inputs.quality import measure_quality
 from runtime.model.calibration import Reference, SetBy, Threshold
+from runtime.scoring.kinds import ImageDesign
 from runtime.scoring.outliers import deviations_below
 from training.checkpoint import Checkpoint
 
@@ -42,7 +43,7 @@ def provisional_threshold(held_out: Floats, fit: Floats, independent: bool) -> T
 
 def with_quality(threshold: Threshold, run: Checkpoint) -> Threshold:
     """Adds the held-out images' fingerprints, and the brightness and sharpness that show drift."""
-    if run.design.preprocessing.input == "row":
+    if not isinstance(run.design, ImageDesign):
         return threshold
     images = run.held_out.values.numpy()
     brightness, sharpness = zip(*map(measure_quality, images), strict=True)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from runtime.arrays import Floats
-from runtime.model.manifest import DECODER, DECODER_JVP, ENCODER
+from runtime.scoring.design import DECODER, DECODER_JVP, ENCODER
 from runtime.scoring.engine import Graph
 from training.tracing import to_onnx
 

@@ -20,6 +20,7 @@ def describe(scorer: Scorer) -> dict[str, Any]:
         "samples_per_frame": len(design.inspected),
         "sample_size": scorer.manifest.density.k + design.latent_size,
         "latent_size": design.latent_size,
+        "parts": [design.sample_part, *(part.name for part in scorer.manifest.parts)],
         **design.preprocessing.model_dump(mode="json", include={"white_level", "aspect_range"}),
         **scorer.threshold.model_dump(mode="json", exclude={"reference"}),
     }

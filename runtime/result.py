@@ -9,12 +9,13 @@ from .errors import FrameError
 from .explain.heatmap import HeatGrid, Region
 from .frames import Frame
 from .inputs.image import load_frame
+from .verdicts import Judgement, is_flagged, verdict_of
 
 
 class Terms(NamedTuple):
-    """The weighted parts of `log_density`; they add up to it."""
+    """`log_density` by the weighted terms of Eq. 5; they add up to it."""
 
-    latent: float  # log p(z)
+    latent: float  # log p(z), and the parts that judge places and the whole frame
     volume: float  # −Σ log S
     perpendicular: float  # log p⊥
 
@@ -32,11 +33,18 @@ class Result:
     brightness: float | None = None
     sharpness: float | None = None
     columns: dict[str, float] | None = None  # a row's largest shares of the novelty
+    parts: dict[str, float] = field(default_factory=dict)  # `log_density` by what was judged
+    suspect: str | None = field(default=None, repr=False)  # the `reason`, were it to be rejected
     grid: HeatGrid | None = field(default=None, repr=False, compare=False)
 
     @property
-    def verdict(self) -> Literal["pass", "reject"]:
-        return "pass" if self.log_density >= self.gamma else "reject"
+    def verdict(self) -> Judgement:
+        return verdict_of(self.log_density, self.gamma)
+
+    @property
+    def reason(self) -> str | None:
+        """The one of `parts` that kept the frame from passing."""
+        return self.suspect if is_flagged(self.verdict) else None
 
     @property
     def latency_ms(self) -> float:
@@ -50,7 +58,7 @@ class Result:
     @cached_property
     def regions(self) -> tuple[Region, ...]:
         """None for a pass; for a rejected image at least one, worst first."""
-        return self.grid.regions() if self.grid and self.verdict == "reject" else ()
+        return self.grid.regions() if self.grid and is_flagged(self.verdict) else ()
 
     def at_gamma(self, gamma: float) -> "Result":
         """The same frame under another threshold."""
@@ -74,6 +82,8 @@ class Result:
             "provisional": self.provisional,
             "p_value": self.p_value,
             "terms": self.terms._asdict(),
+            "parts": self.parts,
+            "reason": self.reason,
             **({"regions": regions} if self.grid else {"columns": self.columns}),
             "model_id": self.model_id,
             "latency_ms": round(self.latency_ms, 3),

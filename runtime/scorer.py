@@ -10,10 +10,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from .arrays import Floats
 from .errors import DeviceError, FrameError, GpndError
-from .explain.heatmap import HeatGrid, cell_heat, pixel_heat
-from .explain.outline import cell_tones
 from .frames import Frame, Prepared, source_of
 from .misreading import check_pixel_format
 from .model.calibration import Calibration, Threshold
@@ -22,7 +19,9 @@ from .prefetch import chunks, prefetch_files
 from .result import Fault, Result, Terms
 from .scoring.engine import CPU, CUDA, Device, prepare_cuda
 from .scoring.manifold import Manifold
+from .scoring.score import Score
 from .stopwatch import Stopwatch
+from .verdicts import passes
 
 log = logging.getLogger("gpnd")
 
@@ -67,13 +66,13 @@ class Scorer:
 
     def _open(self, files: dict[str, bytes], provider: str) -> None:
         self.provider = provider
-        self._manifold = Manifold(self.design, files, provider, self.threads)
-        placed = self._manifold.place(self.design.known_sample())
-        answer = self._manifold.frame_terms(placed.exact, self.manifest.density)[0]
+        manifold = Manifold.open(self.design, files, provider, self.threads)
+        self._score = Score(manifold, self.manifest.density, self.manifest.parts, files)
+        answer = self._score(self.design.known_sample()).frames[0].terms
         if not np.allclose(answer, self.manifest.known_answer, rtol=2e-3, atol=0.05):
             raise DeviceError(
                 f"{provider} computes this model differently: the known answer is "
-                f"{self.manifest.known_answer}, but it gave {tuple(answer.tolist())}"
+                f"{self.manifest.known_answer}, but it gave {answer}"
             )
 
     @property
@@ -137,22 +136,21 @@ class Scorer:
         return [entry if isinstance(entry, Fault) else next(outcomes) for entry in batch]
 
     def _outcomes(self, ready: Sequence[_Ready]) -> Iterator[Result | Fault]:
-        watch, threshold = Stopwatch(), self.threshold
-        placed = self._manifold.place(np.array([frame.values for frame, _ in ready]), watch)
-        frame_terms, samples = self._manifold.scores(placed, self.manifest.density)
-        heat = 1 + (threshold.gamma - samples) / self.manifest.heat_scale
-        cells = self._cells(heat, placed.residual)
+        watch, threshold, heat_scale = Stopwatch(), self.threshold, self.manifest.heat_scale
+        scores = self._score(np.array([frame.values for frame, _ in ready]), watch)
+        good = threshold.reference.log_density or (threshold.gamma,)  # sorted
+        usual = good[len(good) // 2]
+        suspects = [score.suspect(usual, threshold.gamma) for score in scores.frames]
+        with np.errstate(all="ignore"):  # frames whose score is not finite become faults
+            heat = scores.heat(suspects, threshold.gamma, heat_scale)
+            deviation = self.manifest.density.residual_deviation
+            located = self.design.located(heat, scores.residual, deviation)
         watch.lap("density")
         shares_ms = {stage: ms / len(ready) for stage, ms in watch.stages_ms.items()}
         for index, (frame, stages_ms) in enumerate(ready):
-            terms = Terms(*frame_terms[index].tolist())
-            log_density = sum(terms)
+            terms = Terms(*scores.frames[index].terms)
             try:
-                if not math.isfinite(log_density):
-                    raise FrameError("the score is not finite")
-                passes = log_density >= threshold.gamma
-                check_pixel_format(self, frame, log_density)
-                self.design.gates.check(frame.brightness, frame.sharpness, passes=passes)
+                self._check(frame, log_density := sum(terms), threshold.gamma)
             except FrameError as error:
                 yield self.fault(frame.source, error)
                 continue
@@ -163,31 +161,22 @@ class Scorer:
                 provisional=threshold.provisional,
                 p_value=threshold.reference.p_value(log_density),
                 terms=terms,
+                parts=scores.frames[index].parts,
+                suspect=suspects[index],
                 model_id=self.model_id,
                 stages_ms=stages_ms | shares_ms,
                 brightness=frame.brightness,
                 sharpness=frame.sharpness,
-                **self._explanation(frame, cells[index]),
+                **self.design.explanation(frame, located[index], heat_scale),
             )
 
-    @np.errstate(all="ignore")  # frames whose score is not finite become faults
-    def _cells(self, heat: Floats, residual: Floats) -> Floats:
-        """Where each frame's fault is: an image's heat, or a row's residual in deviations."""
-        design, shape = self.design, self.design.preprocessing.shape
-        if design.preprocessing.input == "row":
-            return residual[:, 0] / self.manifest.density.residual_deviation
-        if design.tiling:
-            return cell_heat(heat, design.inspected, design.tiling.grid(shape))
-        return pixel_heat(heat[:, 0], residual.reshape(len(heat), -1, *shape[:2]))
-
-    def _explanation(self, frame: Prepared, cells: Floats) -> dict[str, Any]:
-        preprocessing = self.design.preprocessing
-        if preprocessing.input == "row":
-            return {"columns": preprocessing.contributions(frame.values**2 + cells**2)}
-        size = frame.size or (preprocessing.width, preprocessing.height)
-        tones = cell_tones(frame.values, cells.shape) if self.design.tiling else None
-        grid = HeatGrid(cells.copy(), size, preprocessing, self.manifest.heat_scale, tones)
-        return {"grid": grid}
+    def _check(self, frame: Prepared, log_density: float, gamma: float) -> None:
+        """Raise if the frame's score is not to be trusted."""
+        if not math.isfinite(log_density):
+            raise FrameError("the score is not finite")
+        check_pixel_format(self, frame, log_density)
+        passing = passes(log_density, gamma)
+        self.design.gates.check(frame.brightness, frame.sharpness, passes=passing)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Scorer, threads=self.threads), (self.folder, self.device)

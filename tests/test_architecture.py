@@ -39,7 +39,6 @@ LAYERS = {
         "assembly",
     ],
 }
-EXEMPT = {("runtime.scoring.manifold", "runtime.model.manifest")}
 MOST_MODULES = 13
 
 
@@ -71,7 +70,7 @@ def test_each_layer_imports_only_lower_ones(imports, package):
     parts = {name.rpartition(".")[2] for name in imports if name.rpartition(".")[0] == package}
     assert parts == level.keys(), "give each part its layer"
     crossings = between_parts(imports, f"{package}.")
-    assert not {edge for edge, own, theirs in crossings if level[theirs] >= level[own]} - EXEMPT
+    assert not {edge for edge, own, theirs in crossings if level[theirs] >= level[own]}
 
 
 def test_runtime_does_not_reach_up_through_its_public_names(imports):

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
+from pydantic import TypeAdapter
 from torch import Tensor
 
 from runtime.model.atomic import write_atomic
-from runtime.model.manifest import Design
 from runtime.model.migrations import CHECKPOINT_FORMAT
 from runtime.schema import validating
+from runtime.scoring.design import Design
+from runtime.scoring.kinds import AnyDesign
 
 from .assembly import networks_for
 from .errors import CheckpointError
@@ -38,8 +40,10 @@ class Checkpoint:
     descriptors: dict[str, Tensor]  # the backbone and its projection; empty without one
     progress: dict[str, Any]  # see `Trainer.state`
     fit: Stored  # training frames, for the densities
-    held_out: Stored  # for γ alone
+    held_out: Stored  # for γ; no density is fitted to them
     independent: bool  # no held-out frame nearly copies a training frame
+    variants: list[list[int]]  # the frames that are learnt, by variant of the product
+    gaussians: dict[str, dict[str, Tensor]]  # the arrays of each further part's `Gaussians`
 
     @property
     def finished(self) -> bool:
@@ -72,7 +76,7 @@ class Checkpoint:
         try:
             with validating(path, CheckpointError):
                 content["settings"] = Settings.from_keys(json.loads(content["settings"]))
-                content["design"] = Design.model_validate(json.loads(content["design"]))
+                content["design"] = TypeAdapter(AnyDesign).validate_json(content["design"])
             content |= {name: Stored(**content[name]) for name in ("fit", "held_out")}
             return cls(**content)
         except (KeyError, TypeError):

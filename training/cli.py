@@ -7,7 +7,7 @@ import click
 
 from runtime.cli.options import Command, device_option, log
 from runtime.errors import needs_extra
-from runtime.model.manifest import Kind
+from runtime.scoring.design import Kind
 from runtime.scoring.engine import Device
 
 from .settings import Objective, Preset, Settings
@@ -20,7 +20,13 @@ def _list(_context: click.Context, _option: click.Parameter, text: str | None) -
 
 
 @click.command(cls=Command)
-@click.argument("good", type=click.Path(path_type=Path))
+@click.argument("good", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--known-good",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="Photos that are certainly good. All are learnt, however unusual.",
+)
 @click.option("--out", type=click.Path(path_type=Path), default="run.pt", show_default=True)
 @click.option("--kind", type=click.Choice(get_args(Kind)), help="Default: patch.")
 @click.option("--preset", type=click.Choice(get_args(Preset)), help="Default: fast.")
@@ -30,8 +36,8 @@ def _list(_context: click.Context, _option: click.Parameter, text: str | None) -
 @click.option("--roi", callback=_list, metavar="X,Y,W,H", help="Inspect only this box.")
 @click.option("--ignore-mask", type=_FILE, help="An image that is white where not to inspect.")
 @click.option("--white-level", type=int, help="The value of white in 16-bit images.")
-@click.option("--shift", type=float, help="Good parts wander by up to this share of the frame.")
-@click.option("--rotation", type=float, help="Good parts turn by up to this; 180 for any way.")
+@click.option("--shift", type=float, help="Good parts wander by this share. Default: as found.")
+@click.option("--rotation", type=float, help="Good parts turn by this angle. Default: as found.")
 @click.option("--backbone", help="A timm network's name; accurate adds a second to it.")
 @click.option("--backbone-file", type=_FILE, help="Its weights, where there is no network.")
 @click.option(
@@ -53,16 +59,22 @@ def _list(_context: click.Context, _option: click.Parameter, text: str | None) -
 )
 @click.option("--force", is_flag=True, help="Replace an existing checkpoint.")
 def main(
-    good: Path, out: Path, device: Device, pictures: Path | None, force: bool, **choices: Any
+    good: tuple[Path, ...],
+    known_good: tuple[Path, ...],
+    out: Path,
+    device: Device,
+    pictures: Path | None,
+    force: bool,
+    **choices: Any,
 ) -> None:
-    """Learn from GOOD: a folder of images of good parts, or a table for --kind vector.
+    """Learn from GOOD: folders of images of good parts, or tables for --kind vector.
 
     After an interruption, the same command resumes.
     """
     settings = Settings.resolve(**choices)
     with needs_extra("train"):
         from .train import train
-    checkpoint = train(good, out, settings, device=device, force=force)
+    checkpoint = train(good, out, settings, known_good=known_good, device=device, force=force)
     if pictures:
         from .pictures import write_pictures
 

@@ -10,6 +10,7 @@ from torchvision.utils import make_grid
 
 from runtime.inputs.decoding import encode_image
 from runtime.inputs.resizing import displayable
+from runtime.scoring.kinds import WholeImage
 
 from .checkpoint import Checkpoint
 
@@ -20,7 +21,7 @@ _ACROSS = 16
 def write_pictures(checkpoint: Checkpoint, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     _loss_curves(checkpoint).savefig(folder / "losses.png")
-    if checkpoint.design.kind != "image":
+    if not isinstance(checkpoint.design, WholeImage):
         return
     networks, design = checkpoint.networks(), checkpoint.design
     x = torch.from_numpy(design.samples(checkpoint.held_out.values[:_ACROSS].numpy(), None)[:, 0])

@@ -13,8 +13,9 @@ from pydantic import (
     model_validator,
 )
 
-from runtime.model.manifest import Kind
+from runtime.model.migrations import upgraded_settings
 from runtime.schema import Record, validating
+from runtime.scoring.design import Kind
 from runtime.scoring.geometry import Weights
 
 from .defaults import defaults_for, misplaced
@@ -46,8 +47,13 @@ class DataSettings(Record):
     held_out: float = Field(gt=0, le=0.5)
     screen: float = Field(ge=0, le=0.15)  # more would no longer stand out
     views: PositiveInt
-    shift: float = Field(ge=0, le=0.5)
-    rotation: float = Field(ge=0, le=180)
+    shift: float | None = Field(ge=0, le=0.5)  # None: as the photos show
+    rotation: float | None = Field(ge=0, le=180)
+    light: float = Field(ge=0, le=0.5)  # views are brighter or darker by up to this share
+
+    @property
+    def moves(self) -> bool:
+        return bool(self.shift or self.rotation)
 
 
 class BackboneSettings(Record):
@@ -57,6 +63,7 @@ class BackboneSettings(Record):
     pruning: float = Field(ge=0, le=0.75)
     second_backbone: str
     second_backbone_file: Path | None
+    lengths: float = Field(ge=0, le=1)  # descriptors keep this power of their lengths
     whitening: float = Field(ge=0, le=0.5)
 
     @model_validator(mode="after")
@@ -95,13 +102,21 @@ class Schedule(Record):
     focus: NonNegativeFloat  # samples are drawn in proportion to this power of their error
 
 
+class PartWeights(Record):
+    """Of the parts beside the cells, in spreads of the cells' score. Zero switches one off."""
+
+    places: NonNegativeFloat = 0
+    frame: NonNegativeFloat = 0
+    variety: NonNegativeFloat = 0  # in nats
+
+
 class ScoreSettings(Record):
+    parts: PartWeights
     weights: Weights
     project: bool  # False takes the whole residual's norm for ρ
     worst: PositiveInt
     position: float = Field(ge=0, le=1)
     relative: float = Field(ge=0, le=0.5)
-    layout: NonNegativeFloat
     blur: float = Field(ge=0, le=16)
     contrast: float = Field(ge=0, le=1)
 
@@ -143,9 +158,10 @@ class Settings(Record):
         given = _read(file) | {key: value for key, value in choices.items() if value is not None}
         if choices.get("steps") and not choices.get("epochs"):
             given.pop("epochs", None)
-        defaults = defaults_for(given)
-        if isinstance(given.get("weights"), dict):
-            given["weights"] = defaults["weights"] | given["weights"]
+        defaults = defaults_for(given := upgraded_settings(given))
+        for table in ("weights", "parts"):
+            if isinstance(given.get(table), dict):
+                given[table] = defaults[table] | given[table]
         with validating(file or "settings", TrainingError):
             settings = cls.from_keys(defaults | given)
         if key := misplaced(settings.kind, given):

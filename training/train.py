@@ -6,36 +6,24 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from runtime.arrays import Array
 from runtime.errors import DeviceError
-from runtime.frames import Frame
-from runtime.inputs.decoding import find_images
-from runtime.inputs.tables.reading import array_rows, read_rows
 from runtime.scoring.engine import Device
 
-from .assembly import completed, design_for, networks_for
-from .backbone.descriptors import CELL_PX, Descriptors
+from .assembly import networks_for
 from .checkpoint import Checkpoint, Stored
 from .data.dataset import Dataset
-from .data.image_survey import survey_images
-from .data.samples import sample_pool, some_tiles
-from .data.table_survey import survey_table
+from .data.motion import SLIGHT, Motion
 from .errors import TrainingError
+from .kinds import KINDS
+from .kinds.base import Good
 from .networks.loop import Trainer
-from .screening import screen
 from .settings import Settings
-
-Good = str | os.PathLike[str] | Sequence[Frame] | Array
-
-_FIT_FRAMES = 40  # of the patch kind, whose frames each give hundreds of samples
-_WHITENING_SAMPLES = 50_000
 
 log = logging.getLogger("gpnd")
 
@@ -45,11 +33,14 @@ def train(
     out: str | os.PathLike[str],
     settings: Settings | None = None,
     *,
+    known_good: Good = (),
     device: Device = "auto",
     force: bool = False,
     save_every_s: float = 20,
 ) -> Checkpoint:
-    """Learn from a folder, a table, a list of images or an array of rows, and write `out`.
+    """Learn from folders, tables, a list of images or an array of rows, and write `out`.
+
+    The `known_good` photos are all learnt, however unusual they are.
 
     Progress goes to `out` + ".partial", and the same call resumes from there. `force` allows
     replacing a finished checkpoint, or the progress of a different run.
@@ -60,7 +51,8 @@ def train(
     out.parent.mkdir(parents=True, exist_ok=True)
     unfinished = out.with_name(f"{out.name}.partial")
     torch.manual_seed(settings.seed)
-    checkpoint, pool = _start(_survey(good, settings), settings, where, unfinished, force)
+    dataset = KINDS[settings.kind].survey(good, known_good, settings)
+    checkpoint, pool = _start(dataset, settings, where, unfinished, force)
     trainer = Trainer(networks_for(checkpoint.settings, pool.shape[1]), pool)
     if checkpoint.progress:
         trainer.restore(checkpoint.progress)
@@ -82,59 +74,68 @@ def _torch_device(device: Device) -> torch.device:
     return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def _survey(good: Good, settings: Settings) -> Dataset:
-    if isinstance(good, str | os.PathLike):
-        if not (path := Path(good)).exists():
-            raise TrainingError(f"{path} does not exist")
-        if settings.kind == "vector":
-            return survey_table(partial(read_rows, path, header=settings.table.header), settings)
-        if not path.is_dir():
-            raise TrainingError(f"{path} is not a folder of images; a table needs --kind vector")
-        good = find_images(path)
-    if settings.kind == "vector":
-        return survey_table(partial(array_rows, np.asarray(good), "<memory>"), settings)
-    return survey_images(list(good), settings, CELL_PX if settings.kind == "patch" else None)
-
-
 def _start(
     dataset: Dataset, settings: Settings, device: torch.device, unfinished: Path, force: bool
 ) -> tuple[Checkpoint, Tensor]:
     """The checkpoint to go on from (with no progress, if the run is new), and the sample pool."""
-    split, design = dataset.split, design_for(dataset, settings)
-    log.info("training on %d, with %d held out for gamma", len(split.train), len(split.held_out))
-    descriptors = None
-    if design.tiling:
-        tiles = some_tiles(dataset, design.tiling, settings.seed).to(device)
-        descriptors = Descriptors.pretrained(settings, tiles)
-    views = sample_pool(dataset, design, settings, descriptors).to(device)
-    pool = views.flatten(0, 1)
-    settings = completed(settings, pool.shape[1], len(pool))
-    design, digests = design_for(dataset, settings), "\n".join(dataset.digests)
-    earlier = Checkpoint.load(unfinished) if unfinished.exists() else None
-    if earlier and (earlier.settings, earlier.digests) != (settings, digests):
-        if not force:
-            raise TrainingError(
-                f"{unfinished} is from a run with other data or settings: repeat that command to "
-                "resume it, or start over with --force"
-            )
-        earlier = None
-    if descriptors:
-        descriptors.whiten(
-            pool[:: math.ceil(len(pool) / _WHITENING_SAMPLES)], settings.features.whitening
-        )
-        if earlier:
-            descriptors.load_state_dict(earlier.descriptors)
-        for part in torch.split(pool, 4096):
-            part.copy_(descriptors.project(part))
-    if settings.data.screen:
-        screen(views, dataset, settings)
+    kind, split, digests = KINDS[settings.kind], dataset.split, "\n".join(dataset.digests)
+    settings = _with_motion(settings, dataset.motion)
+    earlier = _same_run(unfinished, settings, digests, force)
+    material = kind.material(dataset, settings, device, earlier)
     if earlier:
-        return earlier, pool
+        return earlier, material.pool
+    log.info("%d frames are held out for gamma", len(split.held_out))
+    settings = _completed(settings, *material.pool.shape)
     held_out = _stored(dataset, split.held_out)
     most = settings.stored_frames(held_out.values[0].nbytes)
-    fit = _stored(dataset, split.train[: min(most, _FIT_FRAMES) if descriptors else most])
-    front = dict(descriptors.state_dict()) if descriptors else {}
-    return Checkpoint(settings, design, digests, front, {}, fit, held_out, split.independent), pool
+    checkpoint = Checkpoint(
+        settings=settings,
+        design=kind.design(dataset, settings),
+        digests=digests,
+        descriptors=material.descriptors,
+        progress={},
+        fit=_stored(dataset, material.fit[:most]),
+        held_out=held_out,
+        independent=split.independent,
+        variants=material.variants,
+        gaussians=material.gaussians,
+    )
+    return checkpoint, material.pool
+
+
+def _with_motion(settings: Settings, found: Motion) -> Settings:
+    """Where the user gave none."""
+    shift, rotation = settings.data.shift, settings.data.rotation
+    return settings.changed(
+        shift=max(found.shift, SLIGHT.shift) if shift is None else shift,
+        rotation=max(found.rotation, SLIGHT.rotation) if rotation is None else rotation,
+    )
+
+
+def _completed(settings: Settings, samples: int, sample_size: int) -> Settings:
+    """With what only the data can tell: steps from epochs, and a latent size that leaves k ≥ 1."""
+    schedule = settings.schedule
+    steps = schedule.epochs and schedule.epochs * math.ceil(samples / schedule.batch)
+    latent_size = min(settings.networks.latent_size, 7 * sample_size // 10)
+    return settings.changed(steps=steps or schedule.steps, latent_size=latent_size)
+
+
+def _same_run(unfinished: Path, settings: Settings, digests: str, force: bool) -> Checkpoint | None:
+    """The saved progress of this very run, if there is any."""
+    if not unfinished.exists():
+        return None
+    earlier = Checkpoint.load(unfinished)
+    schedule = earlier.settings.schedule
+    samples = schedule.steps // (schedule.epochs or 1) * schedule.batch  # that give its steps
+    settings = _completed(settings, samples, earlier.sample_size)
+    if (earlier.settings, earlier.digests) == (settings, digests):
+        return earlier
+    if not force:
+        raise TrainingError(
+            f"{unfinished} is from a run with other data or settings: repeat that command to "
+            "resume it, or start over with --force"
+        )
+    return None
 
 
 def _stored(dataset: Dataset, indices: Sequence[int]) -> Stored:

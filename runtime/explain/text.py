@@ -18,7 +18,8 @@ COLUMNS = (
     "model_id",
     "error",
 )
-_DETAILS = ("provisional", "terms", "regions", "columns")  # as JSON, at the end of each CSV row
+# As JSON, at the end of each CSV row:
+_DETAILS = ("provisional", "terms", "regions", "columns", "parts", "reason")
 
 
 def printable(text: str) -> str:
@@ -44,9 +45,9 @@ def _table_line(record: Mapping[str, Any]) -> str:
     )
     if record["verdict"] == "error":
         return printable(f"{'error':7} {'':12} {'':12}  {source}: {record['error']}")
-    columns = record.get("columns") if is_flagged(record["verdict"]) else None
+    causes = record.get("columns") or ([record["reason"]] if record.get("regions") else [])
     numbers = f"{record['log_density']:12.2f} {record['gamma']:12.2f}"
-    why = f"  ({', '.join(columns)})" if columns else ""
+    why = f"  ({', '.join(causes)})" if is_flagged(record["verdict"]) and causes else ""
     return printable(f"{record['verdict']:7} {numbers}  {source}{why}")
 
 

@@ -48,8 +48,7 @@ def _check_range(frame: Array, white_level: int) -> None:
 def widened(frame: Array, white_level: int) -> Array:
     """uint16 with white at 65535. Done before resizing, so that all depths round alike."""
     if frame.dtype == np.uint8:
-        frame = np.ascontiguousarray(frame)  # OpenCV misreads views whose rows overlap
-        return cv2.addWeighted(frame, 257, frame, 0, 0, dtype=cv2.CV_16U)
+        return np.multiply(frame, 257, dtype=np.uint16, order="C")
     gain = WHITE if frame.dtype.kind == "f" else WHITE / white_level
     return np.rint(np.multiply(frame, gain, dtype=np.float32, order="C")).astype(np.uint16)
 

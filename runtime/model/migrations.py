@@ -59,16 +59,44 @@ def _calibration_1_to_2(document: Document) -> Document:
     return document | lists | {"current": upgraded(document["current"])}
 
 
+def _design_1_to_2(design: Document) -> Document:
+    """Each kind has its own keys, and the frame-wide term has left the design."""
+    scoring = {key: value for key, value in design.get("scoring", {}).items() if key != "layout"}
+    kept = {key: value for key, value in design.items() if (key, value) != ("tiling", None)}
+    return kept | {"scoring": scoring}
+
+
+def _model_1_to_2(document: Document) -> Document:
+    """The score is a list of parts. Format 1's frame-wide term read a cell's last eight values."""
+    layout = document["design"].get("scoring", {}).get("layout")
+    parts = [layout | {"name": "variety", "axes": list(range(-8, 0))}] if layout else []
+    return document | {"design": _design_1_to_2(document["design"]), "parts": parts}
+
+
 def _checkpoint_1_to_2(document: Document) -> Document:
     """Format 2 states every setting. In format 1, a missing one was switched off."""
-    off = dict.fromkeys(
-        ("pruning", "screen", "position", "relative", "layout", "blur", "contrast"), 0
-    )
-    off |= {"streamline": False, "dense": False}
-    no_second = {"second_backbone": "", "second_backbone_file": None}
-    return document | {"settings": json.dumps(off | no_second | json.loads(document["settings"]))}
+    settings = json.loads(document["settings"])
+    for key in ("pruning", "screen", "position", "relative", "blur", "contrast", "lengths"):
+        settings.setdefault(key, 0)
+    settings = {"streamline": False, "second_backbone": "", "second_backbone_file": None} | settings
+    settings["dense"] = settings["kind"] != "image" or settings.get("dense", False)
+    settings["parts"] = {"places": 0, "frame": 0, "variety": settings.pop("layout", 0)}
+    return document | {
+        "settings": json.dumps(settings | {"light": 0.07}),
+        "design": json.dumps(_design_1_to_2(json.loads(document["design"]))),
+        "variants": [],
+        "gaussians": {},
+    }
+
+
+def upgraded_settings(given: Document) -> Document:
+    """What a user gave for `layout`, the frame-wide term's weight, now says only on or off."""
+    if "layout" not in given:
+        return given
+    rest = {key: value for key, value in given.items() if key != "layout"}
+    return {"parts": {"frame": 0} if given["layout"] == 0 else {}} | rest
 
 
 CHECKPOINT_FORMAT = Format(_checkpoint_1_to_2)
-MODEL_FORMAT = Format()
+MODEL_FORMAT = Format(_model_1_to_2)
 CALIBRATION_FORMAT = Format(_calibration_1_to_2)

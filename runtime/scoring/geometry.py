@@ -10,7 +10,6 @@ from pydantic import Field, PositiveFloat
 from ..arrays import Floats
 from ..schema import Record
 from .densities import Density, LatentDensity, ResidualDensity
-from .variety import Layout
 from .weighting import Weighting
 
 _RANK_TOLERANCE = 1e-12  # on eigenvalues of JᵀJ; J's float32 entries resolve S to about 1e-6
@@ -25,7 +24,6 @@ class Coordinates:
     z: Floats  # (..., n)
     singular_values: Floats  # (..., n)
     rho: Floats  # (...)
-    layout: Floats | float = 0  # the frame-wide term, which each sample's latent term carries
 
 
 def tangent_geometry(jacobian_t: Floats, residual: Floats) -> tuple[Floats, Floats]:
@@ -73,7 +71,6 @@ class Scoring(Record):
 
     weights: Weights = Weights()
     weighting: Weighting = Weighting()
-    layout: Layout | None = None
     project: bool = True  # False takes ‖r‖ for ρ
     shortlist: int = Field(default=1, ge=1)  # samples of a frame whose Jacobian is computed
     worst: int = Field(default=1, ge=1)  # samples whose mean is the frame's score
@@ -99,7 +96,7 @@ class FittedDensity(Record):
         singular_values = np.maximum(at.singular_values, self.singular_floor)
         rho = np.maximum(at.rho, self.rho_floor)
         terms = np.empty((*rho.shape, 3))
-        terms[..., 0] = weights.latent * self.latent.logpdf(at.z) + at.layout
+        terms[..., 0] = weights.latent * self.latent.logpdf(at.z)
         terms[..., 1] = weights.volume * log_volume(singular_values)
         terms[..., 2] = weights.perpendicular * log_perpendicular(rho, self.k, self.residual)
         return terms

@@ -1,13 +1,14 @@
 """The graphs at work: from prepared frames to coordinates on the decoder's manifold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..model.manifest import DECODER, DECODER_JVP, ENCODER, FEATURES, Design
 from ..stopwatch import Stopwatch
+from .design import DECODER, DECODER_JVP, ENCODER, FEATURES, Design
 from .engine import Graph, Relay
 from .geometry import Coordinates, FittedDensity, tangent_geometry
 
@@ -16,6 +17,7 @@ from .geometry import Coordinates, FittedDensity, tangent_geometry
 class Placement:
     """B frames of P samples, of which each frame's K largest residuals are placed exactly."""
 
+    x: Floats  # (B, P, m)
     z: Floats  # (B, P, n)
     residual: Floats  # (B, P, m)
     residual_norm: Floats  # (B, P)
@@ -24,11 +26,15 @@ class Placement:
 
 
 class Manifold:
-    def __init__(
-        self, design: Design, files: Mapping[str, bytes], provider: str, threads: int | None
-    ) -> None:
-        self.design = design
-        self.graphs = {name: Graph(files[name], provider, threads) for name in design.graph_names}
+    def __init__(self, design: Design, graphs: Mapping[str, Graph]) -> None:
+        self.design, self.graphs = design, graphs
+
+    @classmethod
+    def open(
+        cls, design: Design, files: Mapping[str, bytes], provider: str, threads: int | None
+    ) -> Self:
+        names = design.graph_names
+        return cls(design, {name: Graph(files[name], provider, threads) for name in names})
 
     @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
     def place(self, values: Array, watch: Stopwatch | None = None) -> Placement:
@@ -50,9 +56,7 @@ class Manifold:
         shortlist = largest[:, : self.design.scoring.shortlist]
         chosen = np.arange(len(x))[:, None], shortlist
         exact = self.coordinates(z[chosen], residual[chosen], watch, jacobian_t)
-        if layout := self.design.scoring.layout:
-            exact = replace(exact, layout=layout.log_density(x))
-        return Placement(z, residual, norm, shortlist, exact)
+        return Placement(x, z, residual, norm, shortlist, exact)
 
     def _linearised(self, z: Floats, watch: Stopwatch) -> list[Floats]:
         """f(z), (P, m), and Jᵀ, (P, n, m), for (P, n) latents."""
@@ -107,6 +111,6 @@ class Manifold:
         share = exact.rho.sum(axis=1) / np.maximum(placed.residual_norm[chosen].sum(axis=1), 1e-30)
         rho = placed.residual_norm * share[:, None]
         singular_values = exact.singular_values.mean(axis=1, keepdims=True)
-        everywhere = Coordinates(placed.z, singular_values, rho, exact.layout)
+        everywhere = Coordinates(placed.z, singular_values, rho)
         scores: Floats = density.terms(everywhere, self.design.scoring.weights).sum(axis=-1)
         return scores

@@ -10,7 +10,7 @@ from export import jvp
 from export.errors import ExportError
 from export.export import export
 from export.graphs import autoencoder_graphs, check_autoencoder, check_close
-from runtime.model.manifest import DECODER, DECODER_JVP, ENCODER, FEATURES
+from runtime.scoring.design import DECODER, DECODER_JVP, ENCODER, FEATURES
 from runtime.scoring.engine import CPU, Graph
 from training.networks.architectures import Convolutional, Dense
 

@@ -1,11 +1,13 @@
 """The patch kind's front end: a frozen backbone, and one whitened descriptor for each cell."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import timm
 import torch
 from timm.layers.conv2d_same import Conv2dSame
@@ -17,7 +19,7 @@ from runtime.scoring.engine import CPU, Graph
 from runtime.scoring.tiling import Tiling
 
 from ..errors import CheckpointError, TrainingError
-from ..settings import Settings
+from ..settings import BackboneSettings
 from ..tracing import to_onnx
 from .hub import published
 from .streamlining import streamline
@@ -29,6 +31,13 @@ _SMALLEST_VARIANCE = 1e-5  # of the largest; whitening must not blow up dead dir
 _Factory = Callable[[str, Path | None], nn.Module]
 
 
+class Axes(NamedTuple):
+    """For each of a descriptor's m values."""
+
+    variances: Floats  # before whitening
+    gains: Floats  # by which whitening multiplied it
+
+
 class Descriptors(nn.Module):
     """(1, H, W, 3) BGR from 0 to 1, to (1, H/16, W/16, m). A second backbone's values come last."""
 
@@ -37,16 +46,20 @@ class Descriptors(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, backbone: Any) -> None:
+    def __init__(self, backbone: Any, lengths: float) -> None:
         super().__init__()
         stages = [[e["reduction"] for e in backbone.feature_info].index(r) for r in (8, CELL_PX)]
         fine, coarse = (backbone.feature_info[stage]["num_chs"] for stage in stages)
         backbone.prune_intermediate_layers(stages, prune_norm=True)
-        self.backbone, self._stages, size = backbone, stages, fine + 2 * coarse
-        # TensorFlow's padding rule leaves the spare output last, and PyTorch's leaves it first.
-        # Networks trained under the former also look a quarter of a cell up and to the left.
+        self.backbone, self._stages, self._lengths = backbone, stages, lengths
+        self._part_sizes = [fine, coarse, coarse]
+        size = sum(self._part_sizes)
+        # Padding by a cell gives one output too many along each side. TensorFlow's rule leaves it
+        # last, and PyTorch's first. Networks trained under the former also look a quarter of a
+        # cell up and to the left.
         tensorflow = any(isinstance(module, Conv2dSame) for module in backbone.modules())
-        self._first_cell, before = (0, CELL_PX // 4) if tensorflow else (1, CELL_PX // 2)
+        self._cells = slice(0, -1) if tensorflow else slice(1, None)
+        before = CELL_PX // 4 if tensorflow else CELL_PX // 2
         self._padding = [before, CELL_PX - before] * 2
         for name, key in (("mean", "mean"), ("deviation", "std")):
             self.register_buffer(name, torch.tensor(backbone.pretrained_cfg[key]).view(3, 1, 1))
@@ -56,36 +69,32 @@ class Descriptors(nn.Module):
         self.eval().requires_grad_(False)
 
     @classmethod
-    def pretrained(cls, settings: Settings, tiles: Tensor) -> Self:
+    def pretrained(cls, settings: BackboneSettings, tiles: Tensor) -> Self:
         """On the device of `tiles`, which are input like the product's."""
         return cls._assembled(settings, tiles, published)
 
     @classmethod
-    def restored(cls, settings: Settings, state: dict[str, Tensor]) -> Self:
+    def restored(cls, settings: BackboneSettings, state: dict[str, Tensor]) -> Self:
         blank = torch.zeros(1, 4 * CELL_PX, 4 * CELL_PX, 3)
         descriptors = cls._assembled(settings, blank, _untrained)
         try:
             descriptors.load_state_dict(state)
         except RuntimeError:
             raise CheckpointError(
-                f"the checkpoint's {settings.features.backbone} has other layers than this "
-                "installation builds: export it where it was trained, or train again"
+                f"the checkpoint's {settings.backbone} has other layers than this installation "
+                "builds: export it where it was trained, or train again"
             ) from None
         return descriptors
 
     @classmethod
-    def _assembled(cls, settings: Settings, tiles: Tensor, create: _Factory) -> Self:
-        with _usable(
-            settings.features.backbone, settings.features.backbone_file, "--backbone-file"
-        ):
-            descriptors = cls(create(settings.features.backbone, settings.features.backbone_file))
-        if settings.features.streamline:
-            streamline(descriptors.to(tiles.device), tiles, settings.features.pruning)
-        if name := settings.features.second_backbone:
-            with _usable(
-                name, file := settings.features.second_backbone_file, "--second-backbone-file"
-            ):
-                descriptors.second = cls(create(name, file))
+    def _assembled(cls, settings: BackboneSettings, tiles: Tensor, create: _Factory) -> Self:
+        with _usable(settings.backbone, settings.backbone_file, "--backbone-file"):
+            descriptors = cls(create(settings.backbone, settings.backbone_file), settings.lengths)
+        if settings.streamline:
+            streamline(descriptors.to(tiles.device), tiles, settings.pruning)
+        if name := settings.second_backbone:
+            with _usable(name, file := settings.second_backbone_file, "--second-backbone-file"):
+                descriptors.second = cls(create(name, file), settings.lengths)
         return descriptors.to(tiles.device)
 
     @property
@@ -101,15 +110,15 @@ class Descriptors(nn.Module):
         fine, coarse = self.backbone.forward_intermediates(
             padded, self._stages, stop_early=True, intermediates_only=True
         )
-        first = self._first_cell
-        cells = slice(first, first - 1 or None)
+        cells, first = self._cells, self._cells.start
         parts = (  # texture, the cell itself, and its surroundings, which show a part out of place
             F.avg_pool2d(fine[..., first:, first:], 3, 2),
             coarse[..., cells, cells],
             F.avg_pool2d(coarse, 3, 1, 1, count_include_pad=False)[..., cells, cells],
         )
-        # Lengths follow the local contrast, so directions alone are kept; each value is near 1.
-        units = [p * ((p * p).mean(dim=1, keepdim=True) + 1e-24).rsqrt() for p in parts]
+        # Lengths follow the local contrast, and so the light: only a low power of them is kept.
+        power = (self._lengths - 1) / 2
+        units = [p * ((p * p).mean(dim=1, keepdim=True) + 1e-24) ** power for p in parts]
         own = self._whitened(torch.cat(units, dim=1).permute(0, 2, 3, 1))
         return torch.cat([own, self.second(image)], dim=3) if self.second else own
 
@@ -125,9 +134,12 @@ class Descriptors(nn.Module):
         return to_onnx(self, {"image": tile}, ["cells"], {})
 
     def fastest(self, tiling: Tiling) -> Callable[[Floats], Floats]:
-        """On a CPU, onnxruntime runs these backbones about three times as fast as torch."""
+        """As it is now, whatever `whiten` does later.
+
+        On a CPU, onnxruntime runs these backbones about three times as fast as torch.
+        """
         if self.centre.is_cuda:
-            return self.on_array
+            return copy.deepcopy(self).on_array
         return Graph(self.graph(tiling), CPU, torch.get_num_threads())
 
     def project(self, raw: Tensor) -> Tensor:
@@ -139,19 +151,26 @@ class Descriptors(nn.Module):
     def _whitened(self, own: Tensor) -> Tensor:
         return (own - self.centre) @ self.projection
 
-    def whiten(self, raw: Tensor, power: float) -> None:
+    def whiten(self, raw: Tensor, power: float) -> Axes:
         """Fit the projection to (P, m) raw descriptors: PCA, with variances to the −`power`.
 
         Each backbone by itself: together, their disagreements would be amplified most.
         """
-        if self.second:
-            self.second.whiten(raw[:, len(self.centre) :], power)
-        raw = raw[:, : len(self.centre)]
-        variances, axes = torch.linalg.eigh(torch.cov(raw.double().T))
+        own = raw[:, : len(self.centre)].double()
+        parts = torch.split(own, self._part_sizes, dim=1)
+        levels = torch.cat([part.square().mean().sqrt().expand(part.shape[1]) for part in parts])
+        levels = levels + 1e-12  # the three parts count alike, whatever their lengths
+        variances, axes = torch.linalg.eigh(torch.cov((own / levels).T))
         variances = variances.clamp(min=_SMALLEST_VARIANCE * variances[-1] + 1e-12)
         gains = variances**-power
-        self.centre.copy_(raw.mean(dim=0))
-        self.projection.copy_(axes * gains / (variances * gains**2).mean().sqrt())
+        gains /= (variances * gains**2).mean().sqrt()
+        self.centre.copy_(own.mean(dim=0))
+        self.projection.copy_(axes * gains / levels[:, None])
+        found = Axes(variances.cpu().numpy(), gains.cpu().numpy())
+        if not self.second:
+            return found
+        rest = self.second.whiten(raw[:, len(self.centre) :], power)
+        return Axes(*map(np.concatenate, zip(found, rest, strict=True)))
 
 
 def _untrained(name: str, _file: Path | None) -> nn.Module:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from runtime.frames import Prepared
 from runtime.inputs.quality import Gates
-from runtime.model.manifest import Preprocessing
+from runtime.scoring.design import Preprocessing
 
 from .motion import Motion
 from .split import Split

@@ -13,7 +13,6 @@ from runtime.arrays import Array
 
 from .sketches import detail, unit
 
-_SLIGHT_SHIFT, _SLIGHT_ROTATION = 0.04, 4  # not worth a line in the log
 _PHOTOS = 40  # compared, at most
 _SIDE = 64
 _STEP = 5  # degrees
@@ -34,6 +33,9 @@ class Motion:
     rotation: float = 0  # degrees
 
 
+SLIGHT = Motion(shift=0.04, rotation=4)  # even parts in a fixture meet a camera that was bumped
+
+
 def find_motion(sketches: Sequence[Array], aspect: float) -> Motion:
     """From the poses of the photos against the most typical one. `aspect` is width by height."""
     size = np.maximum(2, np.round(_SIDE * np.minimum(1, [aspect, 1 / aspect]))).astype(int)
@@ -52,7 +54,7 @@ def find_motion(sketches: Sequence[Array], aspect: float) -> Motion:
 
 
 def report(motion: Motion) -> None:
-    if motion.shift > _SLIGHT_SHIFT or motion.rotation > _SLIGHT_ROTATION:
+    if motion.shift > SLIGHT.shift or motion.rotation > SLIGHT.rotation:
         turn = f"turn by up to {motion.rotation:.0f} degrees either way"
         turn = "lie any way round" if motion.rotation == 180 else turn
         log.info("the parts move by up to %.0f%% of a side and %s", 100 * motion.shift, turn)

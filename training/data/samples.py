@@ -1,7 +1,7 @@
 """The pool of samples that the networks learn from. Its size is capped, whatever the data's."""
 
-import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle, islice
 
 import numpy as np
@@ -9,66 +9,54 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from runtime.arrays import Array
-from runtime.model.manifest import Design
-from runtime.scoring.tiling import Tiling, network_input
+from runtime.arrays import Array, Floats
+from runtime.inputs.image import ImagePreprocessing
 
-from ..backbone.descriptors import Descriptors
-from ..settings import Settings
+from ..settings import DataSettings
 from .augmentation import moved
 from .dataset import Dataset
 
 _POOL_VALUES = 2**26  # 256 MB
 _POOL_SAMPLES = 200_000
-_TILES = 8
 
 
-def sample_pool(
-    dataset: Dataset, design: Design, settings: Settings, descriptors: Descriptors | None
-) -> Tensor:
-    """(views, P, m), of the training frames in turn. Each gives an equal share of its cells."""
-    random = np.random.default_rng(settings.seed)
-    size = descriptors.size if descriptors else math.prod(design.preprocessing.shape)
-    room = min(_POOL_SAMPLES, _POOL_VALUES // size)
-    moves = settings.data.shift > 0 or settings.data.rotation > 0
-    count = min(room, settings.data.views if descriptors else room, len(dataset.split.train))
-    if moves:  # few frames are each seen several times
-        count = min(room, max(count, settings.data.views))
-    each = max(1, min(room // count, len(design.inspected)))
-    features = descriptors.fastest(design.tiling) if descriptors and design.tiling else None
-    pool = np.empty((count, each, size), np.float32)
-    views = _views(dataset, count, settings, random)
-    for index, view in enumerate(tqdm(views, "sampling", count, disable=None)):
-        samples = design.samples(view[None], features)[0]
-        pool[index] = random.permutation(samples)[:each] if each < len(samples) else samples
-    return torch.from_numpy(pool)
+def room_for(sample_size: int) -> int:
+    return min(_POOL_SAMPLES, _POOL_VALUES // sample_size)
 
 
-def some_tiles(dataset: Dataset, tiling: Tiling, seed: int) -> Tensor:
-    """(B, H, W, C) input for the backbone, from random places in a few training frames."""
-    random, tiles = np.random.default_rng(seed), []
-    height, width = tiling.rows * tiling.cell_px, tiling.columns * tiling.cell_px
-    for frame in dataset.load(list(islice(cycle(dataset.split.train), _TILES))):
-        top, left = random.integers(np.subtract(frame.values.shape[:2], (height, width)) + 1)
-        tiles.append(network_input(frame.values[top : top + height, left : left + width]))
-    return torch.from_numpy(np.stack(tiles))
+def in_turn(frames: Sequence[int], count: int) -> list[int]:
+    """The frame of each of `count` views. Each frame's views are together, to be read once."""
+    return list(Counter(islice(cycle(frames), count)).elements())
 
 
-def _views(
-    dataset: Dataset, count: int, settings: Settings, random: np.random.Generator
+def views_of(
+    dataset: Dataset,
+    plan: Sequence[int],
+    settings: DataSettings,
+    random: np.random.Generator,
+    *,
+    stills: bool = True,
 ) -> Iterator[Array]:
-    """Every other view is moved, so that both kinds are there however many frames there are."""
-    frames, preprocessing = dataset.split.train, dataset.preprocessing
-    for number, frame in enumerate(dataset.load(list(islice(cycle(frames), count)))):
-        visit, index = divmod(number, len(frames))
-        still = visit < 2 and (index + visit) % 2 == 0
-        if (
-            preprocessing.input == "row"
-            or still
-            or not (settings.data.shift or settings.data.rotation)
-        ):
-            yield frame.values
-        else:
-            yield moved(
-                frame.values, preprocessing, settings.data.shift, settings.data.rotation, random
-            )
+    """`plan` comes from `in_turn`. With `stills`, each frame is seen once as it is, except that
+    every other frame that has only one view is moved, so that both kinds are always there."""
+    counts, preprocessing = Counter(plan), dataset.preprocessing
+    frames = zip(dataset.load(list(counts)), counts.values(), strict=True)
+    for number, (frame, count) in enumerate(frames):
+        for view in range(count):
+            if not settings.moves or (stills and view == 0 and (count > 1 or number % 2 == 0)):
+                yield frame.values
+            else:
+                assert isinstance(preprocessing, ImagePreprocessing)
+                yield moved(frame.values, preprocessing, settings, random)
+
+
+def pooled(views: Iterable[Floats], count: int, random: np.random.Generator) -> Tensor:
+    """(count, P', m) from so many views' (P, m) samples. Each gives an equal share."""
+    pool = np.empty(0)
+    for index, samples in enumerate(tqdm(views, "sampling", count, disable=None)):
+        if not index:
+            each = max(1, min(room_for(samples.shape[1]) // count, len(samples)))
+            pool = np.empty((count, each, samples.shape[1]), np.float32)
+        chosen = random.permutation(len(samples))[:each] if each < len(samples) else slice(None)
+        pool[index] = samples[chosen]
+    return torch.from_numpy(pool)

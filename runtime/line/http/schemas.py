@@ -33,6 +33,8 @@ class Answer(BaseModel):
     provisional: bool | None = None
     p_value: float | None = None
     terms: dict[str, float] | None = None
+    parts: dict[str, float] | None = None
+    reason: str | None = None
     regions: list[Region] | None = None
     columns: dict[str, float] | None = None
     latency_ms: float | None = None

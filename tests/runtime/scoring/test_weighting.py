@@ -1,30 +1,12 @@
-"""The departures from the paper: weighted residuals, the frame-wide term and streamlining."""
-
-import copy
+"""How residuals are weighted before they are measured."""
 
 import numpy as np
-import onnx
 import pytest
-import torch
 from scipy.ndimage import gaussian_filter
 
 from examples import parts
-from runtime.scoring.variety import Layout, variety
 from runtime.scoring.weighting import Weighting
-from training.backbone.descriptors import Descriptors, plan_tiling
-from training.backbone.streamlining import streamline
-from training.errors import CheckpointError
 from training.settings import Settings
-
-
-@pytest.fixture(scope="module")
-def descriptors():
-    return Descriptors.pretrained(Settings.resolve(streamline=False), tiles([0]))
-
-
-def tiles(seeds):
-    frames = [parts.draw_part(np.random.default_rng(seed))[0][::3, ::3] for seed in seeds]
-    return torch.from_numpy(np.stack(frames)[:, :112] / np.float32(255))
 
 
 def test_an_images_residual_is_blurred_by_channel_and_relative_to_contrast():
@@ -46,75 +28,6 @@ def test_a_frames_general_level_counts_less_than_a_local_defect():
 def test_static_does_not_pass_for_being_blurred_away(image_scorer):
     static = np.random.default_rng(0).integers(0, 256, (parts.HEIGHT, parts.WIDTH, 3), np.uint8)
     assert next(image_scorer.score_each([static])).verdict != "pass"
-
-
-def test_the_frame_wide_term_is_flat_for_an_ordinary_mix_and_falls_for_a_uniform_one():
-    frames = np.random.default_rng(0).normal(size=(30, 400, 20))
-    seen = variety(frames[:20])
-    layout = Layout(centre=seen.mean(axis=0).tolist(), scale=seen.std(axis=0).tolist(), weight=8)
-    assert not layout.log_density(frames[20:]).any()
-    assert not layout.log_density(2 * frames[20:]).any()
-    assert layout.log_density(0.2 * frames[20:]).max() < -1000
-
-
-def test_an_empty_fixture_has_a_region_though_no_cell_is_unusual(scorer):
-    result = scorer.score(parts.belt(np.random.default_rng(0)).astype(np.uint8))
-    assert result.verdict == "reject"
-    assert result.terms.latent < result.gamma
-    assert result.regions[0].area_px == pytest.approx(parts.WIDTH * parts.HEIGHT, rel=0.01)
-
-
-def test_streamlining_keeps_the_descriptors_and_drops_the_gates(descriptors):
-    streamline(light := copy.deepcopy(descriptors), tiles(range(4)))
-    before, after = descriptors(tiles([9])), light(tiles([9]))
-    assert (after - before).norm() < 0.25 * (before - before.mean(dim=(0, 1, 2))).norm()
-    graphs = (onnx.load_from_string(d.graph(plan_tiling(64, 64))) for d in (descriptors, light))
-    published, left = (sum(node.op_type == "ReduceMean" for node in g.graph.node) for g in graphs)
-    assert (published - left, left) == (11, 3)  # the gates, and the three parts' lengths
-
-
-def test_pruning_drops_the_channels_that_matter_least(descriptors):
-    streamline(whole := copy.deepcopy(descriptors), tiles(range(4)))
-    streamline(pruned := copy.deepcopy(descriptors), tiles(range(4)), 0.35)
-    widths = [[len(b.conv_pw.weight) for b in stage] for stage in pruned.backbone.blocks[1:]]
-    assert widths == [[96, 144], [144, 240], [240, 320, 320], [320, 448, 448]]
-    before, after = whole(tiles([9])), pruned(tiles([9]))
-    assert (after - before).norm() < 0.1 * (before - before.mean(dim=(0, 1, 2))).norm()
-
-
-@pytest.mark.parametrize("side", [16, 48, 112])
-def test_a_restored_backbone_is_streamlined_alike_at_any_size(side):
-    settings, frames = Settings.resolve(), tiles(range(2))[:, :side, :side]
-    made = Descriptors.pretrained(settings, frames)
-    assert torch.equal(Descriptors.restored(settings, made.state_dict())(frames), made(frames))
-
-
-def test_weights_fitted_to_other_activations_are_refused():
-    state = Descriptors.pretrained(settings := Settings.resolve(), tiles([0])).state_dict()
-    del state["backbone.bn1.rectified"]
-    with pytest.raises(CheckpointError, match="other layers"):
-        Descriptors.restored(settings, state)
-
-
-def test_each_backbone_is_whitened_by_itself():
-    settings = Settings.resolve(second_backbone=Settings.resolve().features.backbone)
-    twins, frames = Descriptors.pretrained(settings, tiles([0])), tiles(range(20))
-    twins.whiten(raw := twins(frames).flatten(0, 2), 0.5)
-    cells = twins(frames).flatten(0, 2)
-    np.testing.assert_allclose(cells, twins.project(raw), atol=0.01)
-    for main_axes in (cells[:, 214:264], cells[:, -50:]):
-        covariance = torch.cov(main_axes.T)
-        np.testing.assert_allclose(covariance / covariance[0, 0], np.eye(50), atol=0.01)
-
-
-def test_a_descriptor_looks_at_the_middle_of_its_cell(descriptors):
-    random = torch.Generator().manual_seed(0)
-    frames = (0.4 + 0.2 * torch.rand(8, 112, 144, 3, generator=random)).requires_grad_()
-    probe = torch.randn(8, 40, generator=random)
-    (pull,) = torch.autograd.grad((descriptors(frames)[:, 3, 4, :40] * probe).sum(), frames)
-    weight = pull.square().sum(dim=(0, 3)).numpy()
-    centre = [np.average(axis, weights=weight) for axis in np.indices(weight.shape)]
-    assert centre == pytest.approx([3 * 16 + 7.5, 4 * 16 + 7.5], abs=2)
 
 
 @pytest.mark.parametrize(

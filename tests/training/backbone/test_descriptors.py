@@ -25,5 +25,5 @@ def test_two_backbones_from_files_need_no_network(data, tmp_path):
     assert "one cell covers 96.0x120.0 source pixels" in trained.stderr
     weights.unlink()
     assert command("gpnd-export", "--checkpoint", "run.pt", **offline).returncode == 0
-    assert Scorer(tmp_path / "model").manifest.density.k == 2 * (128 + 2 * 256) - 24
+    assert Scorer(tmp_path / "model").manifest.density.k == 2 * (128 + 2 * 256) - 16
     assert "weights.pth" not in (tmp_path / "model/manifest.json").read_text()

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from export.fit import fit_density, fit_generalised_gaussian
+from export.densities import fit_density, fit_generalised_gaussian
 from runtime.scoring.geometry import (
     Coordinates,
     Weights,

@@ -1,0 +1,96 @@
+"""All that export fits, through the graphs that the line runs. Each frame passes them once."""
+
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+import numpy as np
+
+from runtime.arrays import Array, Floats
+from runtime.scoring.design import Design
+from runtime.scoring.geometry import Coordinates, FittedDensity
+from runtime.scoring.kinds import Patches
+from runtime.scoring.manifold import Manifold, Placement
+from runtime.scoring.parts.base import Part
+from runtime.scoring.score import Score, Scores
+from runtime.scoring.weighting import Weighting
+from training.checkpoint import Checkpoint
+from training.data.augmentation import moved
+
+from .densities import fit_density
+from .errors import ExportError
+from .parts import further_parts
+
+_FIT_SAMPLES = 5000
+_VIEWS = 40
+
+
+@dataclass(frozen=True)
+class Fitted:
+    design: Design
+    density: FittedDensity
+    parts: list[Part]
+    files: dict[str, bytes]  # of the parts
+    score: Score
+    fit_scores: Floats  # of the frames that it was fitted to
+
+    def scores(self, frames: Array) -> Floats:
+        return np.concatenate([_totals(self.score(b)) for b in _batches(self.design, frames)])
+
+
+def fit(run: Checkpoint, unweighted: Manifold) -> Fitted:
+    """The gains of the places, then the densities, and then the weights of the further parts."""
+    manifold = Manifold(design := _with_gains(run, unweighted), unweighted.graphs)
+    placed = [manifold.place(batch) for batch in _batches(design, run.fit.values.numpy())]
+    density = _density(manifold, placed, run)
+    own = np.concatenate([manifold.frame_terms(p.exact, density).sum(axis=1) for p in placed])
+    parts, files = further_parts(run, placed, own)
+    score = Score(manifold, density, parts, files)
+    fit_scores = np.concatenate([_totals(score.of(batch)) for batch in placed])
+    return Fitted(design, density, parts, files, score, fit_scores)
+
+
+def _batches(design: Design, frames: Array) -> list[Array]:
+    size = design.batch_size
+    return [frames[start : start + size] for start in range(0, len(frames), size)]
+
+
+def _totals(scores: Scores) -> Floats:
+    return np.array([sum(frame.terms) for frame in scores.frames])
+
+
+def _with_gains(run: Checkpoint, manifold: Manifold) -> Design:
+    """Some places are always harder. Moved views show which, so that a part may still wander."""
+    design, settings, random = run.design, run.settings, np.random.default_rng(0)
+    if not (isinstance(design, Patches) and settings.score.position):
+        return design
+    frames = islice(cycle(run.fit.values.numpy()), _VIEWS)
+    views = (moved(frame, design.preprocessing, settings.data, random) for frame in frames)
+    usual = np.mean([manifold.place(view[None]).residual_norm[0] for view in views], axis=0)
+    gains = (usual.mean() / np.maximum(usual, usual.mean() / 4)) ** settings.score.position
+    rounded = tuple(round(gain, 4) for gain in gains.tolist())
+    # Not `model_copy`, which would keep the gains that the weighting has cached.
+    weighting = Weighting.model_validate(
+        design.scoring.weighting.model_dump() | {"cell_gains": rounded}
+    )
+    scoring = design.scoring.model_copy(update={"weighting": weighting})
+    return design.model_copy(update={"scoring": scoring})
+
+
+def _density(manifold: Manifold, placed: list[Placement], run: Checkpoint) -> FittedDensity:
+    random, each = np.random.default_rng(0), max(1, _FIT_SAMPLES // len(run.fit.sources))
+    drawn = [_drawn(manifold, batch, each, random) for batch in placed]
+    parts = ([getattr(at, name) for at in drawn] for name in ("z", "singular_values", "rho"))
+    at = Coordinates(*(np.concatenate(part).reshape(-1, *part[0].shape[2:]) for part in parts))
+    if not all(np.isfinite(values).all() for values in vars(at).values()):
+        raise ExportError("the networks give values that are not finite: train again")
+    return fit_density(at, run.sample_size - run.design.latent_size)
+
+
+def _drawn(
+    manifold: Manifold, placed: Placement, count: int, random: np.random.Generator
+) -> Coordinates:
+    """Ordinary samples of each frame, where the shortlist holds only its worst."""
+    if placed.z.shape[1] == 1:
+        return placed.exact
+    chosen = random.permutation(placed.z.shape[1])[:count]
+    return manifold.coordinates(placed.z[:, chosen], placed.residual[:, chosen])

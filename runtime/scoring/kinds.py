@@ -1,0 +1,103 @@
+"""The three kinds of model: how each cuts a frame into samples, and shows where a fault is."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ..arrays import Array, Floats, joined
+from ..explain.heatmap import HeatGrid, cell_heat, pixel_heat
+from ..explain.outline import cell_tones
+from ..frames import Prepared
+from ..inputs.image import ImagePreprocessing
+from ..inputs.resizing import WHITE
+from ..inputs.tables.row import RowPreprocessing
+from .design import FEATURES, Design, Features
+from .tiling import Tiling, network_input
+
+
+class ImageDesign(Design):
+    """What the two kinds that take images share."""
+
+    preprocessing: ImagePreprocessing
+
+    def known_sample(self) -> Array:
+        return np.asarray(WHITE // 4 + super().known_sample() // 2, np.uint16)
+
+    def explanation(self, frame: Prepared, located: Floats, heat_scale: float) -> dict[str, Any]:
+        size = frame.size or (self.preprocessing.width, self.preprocessing.height)
+        tones = self._tones(frame)
+        return {"grid": HeatGrid(located.copy(), size, self.preprocessing, heat_scale, tones)}
+
+    def _tones(self, frame: Prepared) -> Floats | None:
+        return None
+
+
+class Patches(ImageDesign):
+    """A backbone turns the frame into cells, and each cell is a sample."""
+
+    graph_names = (*Design.graph_names, FEATURES)
+    sample_part = "cells"
+
+    kind: Literal["patch"] = "patch"
+    tiling: Tiling
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        return self.tiling.grid(self.preprocessing.shape)
+
+    @cached_property
+    def inspected(self) -> Array:
+        return self.tiling.inspected(self.preprocessing.shape, self.preprocessing.ignored)
+
+    @property
+    def batch_size(self) -> int:
+        return 1
+
+    def samples(self, values: Array, features: Features | None) -> Floats:
+        assert features
+        cells = joined([self.tiling.describe(frame, features)[None] for frame in values])
+        return cells if len(self.inspected) == cells.shape[1] else cells[:, self.inspected]
+
+    def located(self, heat: Floats, residual: Floats, deviation: float) -> Floats:
+        return cell_heat(heat, self.inspected, self.grid)
+
+    def _tones(self, frame: Prepared) -> Floats:
+        return cell_tones(frame.values, self.grid)
+
+
+class WholeImage(ImageDesign):
+    """The frame is one sample, flattened channel by channel."""
+
+    sample_part = "image"
+
+    kind: Literal["image"] = "image"
+
+    def samples(self, values: Array, features: Features | None) -> Floats:
+        return super().samples(network_input(values.transpose(0, 3, 1, 2)), features)
+
+    def located(self, heat: Floats, residual: Floats, deviation: float) -> Floats:
+        planes = residual.reshape(len(heat), -1, *self.preprocessing.shape[:2])
+        return pixel_heat(heat[:, 0], planes)
+
+
+class Rows(Design):
+    """A table's row is one sample."""
+
+    sample_part = "row"
+
+    kind: Literal["vector"] = "vector"
+    preprocessing: RowPreprocessing
+
+    def known_sample(self) -> Array:
+        return np.asarray(super().known_sample() % 17 / 8 - 1, np.float32)
+
+    def located(self, heat: Floats, residual: Floats, deviation: float) -> Floats:
+        return residual[:, 0] / deviation
+
+    def explanation(self, frame: Prepared, located: Floats, heat_scale: float) -> dict[str, Any]:
+        return {"columns": self.preprocessing.contributions(frame.values**2 + located**2)}
+
+
+AnyDesign = Annotated[Patches | WholeImage | Rows, Field(discriminator="kind")]

@@ -1,0 +1,91 @@
+"""A frame's score: a list of named parts that add up, of which GPND on the samples is the first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, Floats
+from ..stopwatch import Stopwatch
+from ..verdicts import passes
+from .geometry import FittedDensity
+from .kinds import Patches
+from .manifold import Manifold, Placement
+from .parts.base import Finding, Judge, Part
+
+
+@dataclass(frozen=True)
+class FrameScore:
+    gpnd: tuple[float, float, float]  # the samples' latent, volume and perpendicular terms
+    findings: dict[str, Finding]  # of every part, from the most local to the widest
+
+    @property
+    def parts(self) -> dict[str, float]:
+        return {name: finding.log_density for name, finding in self.findings.items()}
+
+    @property
+    def terms(self) -> tuple[float, float, float]:
+        """The same sum by Eq. 5. The further parts judge where good samples lie, as p(z) does."""
+        latent, volume, perpendicular = self.gpnd
+        _samples, *further = self.parts.values()
+        return latent + sum(further), volume, perpendicular
+
+    def suspect(self, usual: float, gamma: float) -> str:
+        """The most local part that would reject the frame alone, or else the one that costs most.
+
+        `usual` is a good frame's score, nearly all of which is the first part's.
+        """
+        costs = {name: -log_density for name, log_density in self.parts.items()}
+        costs[first := next(iter(costs))] += usual
+        enough = min(usual - gamma, max(costs.values()))
+        return next((name for name, cost in costs.items() if cost >= enough), first)  # NaN: none
+
+
+@dataclass(frozen=True)
+class Scores:
+    frames: list[FrameScore]
+    samples: Floats  # (B, P) log densities, for the heat map
+    residual: Floats  # (B, P, m)
+
+    def heat(self, suspects: Sequence[str], gamma: float, heat_scale: float) -> Floats:
+        """(B, P), 1 at γ. Where a further part rejects a frame, the heat shows that part too."""
+        heat = 1 + (gamma - self.samples) / heat_scale
+        for own, frame, suspect in zip(heat, self.frames, suspects, strict=True):
+            if suspect == next(iter(frame.findings)) or passes(sum(frame.terms), gamma):
+                continue
+            if by_cell := frame.findings[suspect].by_cell:
+                own -= by_cell() / heat_scale
+            else:  # the fault is everywhere and nowhere
+                np.maximum(own, 1, out=own)
+        return heat
+
+
+class Score:
+    def __init__(
+        self,
+        manifold: Manifold,
+        density: FittedDensity,
+        parts: Sequence[Part],
+        files: Mapping[str, bytes],
+    ) -> None:
+        self.manifold, self._density, design = manifold, density, manifold.design
+        self._judges: dict[str, Judge] = {}
+        for part in parts:
+            assert isinstance(design, Patches)
+            self._judges[part.name] = part.open(design, files)
+
+    def __call__(self, values: Array, watch: Stopwatch | None = None) -> Scores:
+        """`values` is B prepared frames, stacked."""
+        return self.of(self.manifold.place(values, watch))
+
+    @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
+    def of(self, placed: Placement) -> Scores:
+        terms, samples = self.manifold.scores(placed, self._density)
+        frames = list(map(self._frame, terms.tolist(), placed.x))
+        return Scores(frames, samples, placed.residual)
+
+    def _frame(self, terms: list[float], x: Floats) -> FrameScore:
+        latent, volume, perpendicular = terms
+        findings = {self.manifold.design.sample_part: Finding(latent + volume + perpendicular)}
+        findings |= {name: judge(x) for name, judge in self._judges.items()}
+        return FrameScore((latent, volume, perpendicular), findings)
