@@ -27,12 +27,12 @@ def check_gates(scorer: Scorer, good: Sequence[Scored], gamma: float) -> None:
             raise CalibrationError(f"{result.source}: {error}; {cure}") from None
 
 
-def far_below(good: Sequence[Scored]) -> list[Scored]:
+def far_below(good: Sequence[Scored], deviations: float = FAR) -> list[Scored]:
     """The outliers, worst first."""
     if len(good) < _FEWEST_FOR_SPREAD:
         return []
     below = deviations_below(scores_of(good))
-    return [good[index] for index in np.argsort(-below) if below[index] >= FAR]
+    return [good[index] for index in np.argsort(-below) if below[index] >= deviations]
 
 
 def doubts(scorer: Scorer, good: Sequence[Scored], defective: Sequence[Scored]) -> list[Finding]:

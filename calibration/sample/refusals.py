@@ -4,35 +4,35 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from runtime.scoring.outliers import spread
-
 from ..errors import CalibrationError
 from ..methods import Method
 from .findings import Finding, naming
 from .guards import far_below
 from .scored import Scored, scores_of
 
-# Robust deviations by which outliers must lower γ. The lowest of many good frames is often far
-# from the median too, but then others lie close above it.
-_DRAGGED = 2
+# Good scores have a long tail, whose gaps widen with the distance from the median. So an outlier
+# counts only if it is gross, and is also much farther out than any frame that is not.
+_GROSS = 8  # robust deviations
+_TIMES_AS_FAR = 2
 
 
 def resting_on_outliers(
     method: Method, gamma: float, good: Sequence[Scored], defective: Sequence[Scored]
 ) -> list[Finding]:
-    """γ passes far outliers, and without them the same method would set it much higher."""
-    far = far_below(good)
-    if not (passed := [frame.source for frame in far if frame.passes(gamma)]):
+    """γ passes gross outliers, and without them the same method would set it higher."""
+    far, scores = far_below(good, _GROSS), scores_of(good)
+    if not (passed := [frame for frame in far if frame.passes(gamma)]):
         return []
-    scores = scores_of(good)
-    without = method.choose(np.sort(scores)[len(far) :], scores_of(defective)).gamma
-    if without - gamma < _DRAGGED * spread(scores):
+    rest, median = np.sort(scores)[len(far) :], np.median(scores)
+    stands_apart = median - scores_of(passed).min() >= _TIMES_AS_FAR * (median - rest[0])
+    without = method.choose(rest, scores_of(defective)).gamma
+    if not (stands_apart and without > gamma):
         return []
     return naming(
         f"gamma {gamma:.2f} rests on {{}} of the good frames, far below the rest, and would be "
         f"{without:.2f} without them; take out any that are defective, or name no method and "
         "no rate, so that they cannot set gamma",
-        passed,
+        [frame.source for frame in passed],
     )
 
 

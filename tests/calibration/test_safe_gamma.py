@@ -6,6 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,6 +18,8 @@ from calibration.cli import calibrate_command, evaluate_command
 from calibration.errors import CalibrationError
 from calibration.evaluate import evaluate
 from calibration.methods import BestF1, FalseReject, Manual
+from calibration.sample.refusals import resting_on_outliers
+from calibration.sample.scored import Scored
 from runtime import Scorer
 from runtime.model.calibration import Calibration
 from tests.support import ROOT, SCRIPTS, snapshot, table_lines
@@ -70,6 +73,21 @@ def test_a_gamma_that_rests_on_a_stray_takes_force(model, table):
     assert all(word in refused.stderr for word in ("site.csv:52", "take out", "--force"))
     assert "forced" in run(calibrate_command, model, *options, "--force").stderr
     assert not Scorer(model).threshold.provisional
+
+
+def is_refused_at_1_percent(scores):
+    method = FalseReject(rate=0.01)
+    results = (SimpleNamespace(log_density=score, source="") for score in scores)
+    good = [Scored(result, "", None, None, "good") for result in results]
+    return bool(resting_on_outliers(method, method.choose(scores, scores[:0]).gamma, good, []))
+
+
+@pytest.mark.parametrize("tail", ["gumbel", "exponential"])
+def test_a_long_tail_of_good_scores_is_accepted_and_gross_strays_in_it_are_not(tail):
+    draws = -getattr(np.random.default_rng(0), tail)(size=(200, 150))
+    assert np.mean([is_refused_at_1_percent(scores) for scores in draws]) < 0.03
+    for strays in [-25], [-60, -35, -20, -12]:
+        assert all(is_refused_at_1_percent(np.append(scores, strays)) for scores in draws)
 
 
 def test_a_stray_matters_only_where_it_lowers_gamma(model, table):
