@@ -103,7 +103,8 @@ class Station:
     def _record(self, shot: Shot, outcome: Result | Fault, sequence: int | None) -> LineVerdict:
         self.counts[outcome.verdict] += 1
         number, model, dropped = self.counts.total(), self.models.active, self.source.dropped
-        self.latest = LineVerdict(number, shot, outcome, self.clock(), model, sequence, dropped)
+        now, as_of = self.clock(), (self._last_shot or shot).not_before
+        self.latest = LineVerdict(number, shot, outcome, now, model, sequence, dropped, as_of)
         if not shot.backlog:
             self.alarms.note_frame(self._unexplained_error(outcome))
             self.current = self.latest

@@ -29,6 +29,7 @@ class LineVerdict:
     model: str | None
     sequence: int | None  # of the trigger that asked for it
     dropped: int  # frames of the source so far
+    as_of: float  # when the newest frame was taken; the presence gate may pick an earlier one
 
     def as_dict(self) -> dict[str, Any]:
         age_ms = round(1e3 * (self.decided - self.shot.arrived), 3)

@@ -5,9 +5,11 @@ answered with a fault. What counts as proof depends on the source: time, order o
 """
 
 import logging
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...errors import FrameError
 from ..shots import Clock, LineError, Shot, Source
 from .picker import Pick, Picker
 from .presence.gate import PresenceGate
@@ -15,6 +17,7 @@ from .triggers import Trigger, Triggers
 
 RESYNC_S = 5  # a picture that has not begun to arrive after so long a rest is taken to be lost
 _EARLY_S = 2  # a numbered picture may come this long before its trigger
+_REUSE_S = RESYNC_S + _EARLY_S  # until then, an earlier part's picture may bear the same number
 
 log = logging.getLogger("gpnd")
 
@@ -30,7 +33,7 @@ class _Proof:
         """The answer to the waiting trigger, if there is one now. It may bear an error."""
         raise NotImplementedError
 
-    def missed(self) -> None:
+    def missed(self, trigger: Trigger) -> None:
         """A trigger has been answered without its frame."""
 
     def _pass_over(self, shot: Shot) -> None:
@@ -56,7 +59,7 @@ class _ByOrder(_Proof):
     _owed = 0  # pictures of earlier triggers that may still come
     _rests_since = 0.0
 
-    def missed(self) -> None:
+    def missed(self, trigger: Trigger) -> None:
         self._owe(self._owed + 1)
 
     def match(self, shot: Shot | None, trigger: Trigger | None) -> Shot | None:
@@ -85,7 +88,10 @@ class _BySequence(_Proof):
     def __init__(self, source: Source, clock: Clock) -> None:
         super().__init__(source, clock)
         self._held: list[Shot] = []
-        self._previous: Trigger | None = None
+        self._spent = deque[tuple[int, float]](maxlen=100)  # sequences, and when each was answered
+
+    def missed(self, trigger: Trigger) -> None:
+        self._spend(trigger)
 
     def match(self, shot: Shot | None, trigger: Trigger | None) -> Shot | None:
         self._held += [shot] if shot else []
@@ -93,11 +99,21 @@ class _BySequence(_Proof):
             self._pass_over(self._held.pop(0))
         if trigger is None:
             return None
-        previous = self._previous
-        if previous and previous is not trigger and previous.sequence == trigger.sequence:
-            error = "the sequence is the last trigger's again, so it names no one picture"
+        if answer := self._refusal(trigger) or self._take(trigger):
+            self._spend(trigger)
+        return answer
+
+    def _spend(self, trigger: Trigger) -> None:
+        self._spent.append((trigger.sequence, self._clock()))
+
+    def _refusal(self, trigger: Trigger) -> Shot | None:
+        recent = [sequence for sequence, time in self._spent if self._clock() - time < _REUSE_S]
+        if self._spent and trigger.sequence in (*recent, self._spent[-1][0]):
+            error = "the sequence is a recent trigger's again, so it names no one picture"
             return Shot(self._source.name, 0, error=error)
-        self._previous = trigger
+        return None
+
+    def _take(self, trigger: Trigger) -> Shot | None:
         for place, held in enumerate(self._held):
             if held.sequence == trigger.sequence and held.not_before > trigger.earliest - _EARLY_S:
                 return self._held.pop(place)
@@ -133,7 +149,7 @@ class OnTrigger(Picker):
         waiting, triggers = None, self.triggers.unanswered()
         for trigger in triggers:
             if error := trigger.refusal or outage or self._overdue(trigger):
-                self._proof.missed()
+                self._proof.missed(trigger)
                 yield Shot(source.name, self._number, error=error), trigger
             else:
                 waiting = trigger
@@ -148,6 +164,10 @@ class OnTrigger(Picker):
         return "no frame of this part came before the deadline" if is_late else None
 
     def _checked(self, shot: Shot) -> Shot:
-        if shot.error or shot.image is None or not self._gate or self._gate.shows_part(shot.image):
+        if shot.error or shot.image is None or not self._gate:
             return shot
-        return replace(shot, error="the triggered frame shows no part")
+        try:
+            shows_part = self._gate.shows_part(shot.image)
+        except FrameError as error:
+            return replace(shot, image=None, error=str(error))
+        return shot if shows_part else replace(shot, error="the triggered frame shows no part")

@@ -84,10 +84,10 @@ class Handshake:
         return _Shown(trigger.sequence, failed=is_late, busy=not is_late)
 
     def _untriggered(self, healthy: bool) -> _Shown:
-        """A result lasts from its frame's capture. One that came too late for that is a fault."""
+        """A result lasts from the capture of the frame that made it due. Later, it is a fault."""
         if not (verdict := self._station.current):
             return _Shown()
-        expires = verdict.shot.not_before + self._lifetime_s
+        expires = verdict.as_of + self._lifetime_s
         if verdict.decided >= expires:
             self._failed, expires = verdict, verdict.decided + self._lifetime_s
         if self._station.clock() >= expires:

@@ -10,13 +10,17 @@ from hypothesis import strategies as st
 
 from examples import parts
 from runtime import Scorer
+from runtime.line.picking.pairing import OnTrigger
 from runtime.line.picking.presence.gate import PresenceGate
 from runtime.line.picking.presence.picker import OnPresence
+from runtime.line.picking.triggers import Triggers
+from runtime.line.plc.handshake import Handshake
 from runtime.line.shots import LineError, Shot, Source
 from runtime.line.station import Station
 from tests.support import command, records, until
 
 from ..rig import station_on
+from ..simulation import AnyPartPasses
 
 WIDTH, HEIGHT, BELT = 640, 240, 50
 EMPTY = np.full((HEIGHT, WIDTH), BELT, np.uint8)
@@ -166,6 +170,46 @@ def test_a_view_that_does_not_clear_is_a_fault():
 def test_a_slow_belt_is_no_fault():
     run = Run(belt([0], step=3))
     assert (run.parts, any(run.troubles)) == ([0], False)
+
+
+class Live(Source):
+    """Ten frames a second, each `lag_s` old, judged by a model that passes everything."""
+
+    name, now, scoring_s = "live", 0.0, 0
+
+    def __init__(self, frames, lag_s=0):
+        self._frames, self._lag_s = enumerate(frames, 1), lag_s
+
+    def clock(self):
+        return self.now
+
+    def run(self, seconds, loop):
+        pass
+
+    def get(self, timeout_s):
+        number, frame = next(self._frames)
+        self.now += 0.1
+        return Shot(self.name, number, frame, None, self.now - self._lag_s, self.now)
+
+    def station(self, picker):
+        return Station(self, AnyPartPasses(self), picker, self.clock)
+
+
+@pytest.mark.parametrize(("lag_s", "shown"), [(0, "pass"), (1.1, "error")])
+def test_a_slow_belt_is_no_fault_to_the_plc_and_a_late_stream_is(lag_s, shown):
+    camera = Live(belt([0], step=3), lag_s)
+    station = camera.station(OnPresence(PresenceGate(EMPTY), camera.clock))
+    station.status = lambda: {"healthy": True}  # the stand-in for a model has no scorer
+    while not list(station.step(0)):
+        pass
+    assert Handshake(station).signals().verdict == shown
+
+
+def test_a_triggered_frame_that_the_gate_cannot_read_is_a_fault():
+    camera = Live([np.full(EMPTY.shape, np.nan, np.float32)])
+    station = camera.station(OnTrigger(Triggers(clock=camera.clock), camera, PresenceGate(EMPTY)))
+    station.triggers.fire(1)
+    assert [(v.sequence, v.outcome.verdict) for v in station.step(0)] == [(1, "error")]
 
 
 def test_a_long_run_of_dropped_frames_is_a_fault():

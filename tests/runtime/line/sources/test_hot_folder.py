@@ -207,3 +207,17 @@ def test_only_an_outage_is_unhealthy_and_only_while_it_lasts(tmp_path):
     folder.mkdir()
     desk.run(0.1)
     assert not desk.station.alarms.active
+
+
+@pytest.mark.parametrize("first", ["late", "refused", "pictured twice"])
+def test_a_sequence_that_comes_round_soon_gets_no_earlier_parts_picture(tmp_path, first):
+    desk = Desk(tmp_path, triggered=True, pattern="*_{sequence}.png")
+    if first == "refused":
+        desk.station.triggers.fire(1, refusal="it was already 1")
+    else:
+        desk.ask(1, *["top_1.png"] * (first == "pictured twice"))
+    desk.write("side_1.png")
+    assert desk.ask(2, "top_2.png") == "pass"
+    assert "again" in desk.ask(1)
+    desk.run(8)
+    assert desk.ask(2, "later_2.png") == "pass"
