@@ -65,8 +65,7 @@ class _ByOrder(_Proof):
     def match(self, shot: Shot | None, trigger: Trigger | None) -> Shot | None:
         if shot and trigger and shot.not_before >= trigger.earliest:
             self._rests_since = self._clock()
-            doubt = "several pictures came for one trigger" if self._source.arriving else None
-            return replace(shot, error=self.trouble or doubt or shot.error)
+            return replace(shot, error=self.trouble or self._doubt(shot, trigger) or shot.error)
         if shot:
             self._pass_over(shot)
             self._owe(max(self._owed - 1, 0))
@@ -75,6 +74,11 @@ class _ByOrder(_Proof):
         elif self._clock() - self._rests_since > RESYNC_S:
             self._owe(0)
         return None
+
+    def _doubt(self, shot: Shot, trigger: Trigger) -> str | None:
+        if shot.not_before > trigger.leaves:
+            return "the picture began to arrive after the part may have left (--dwell)"
+        return "several pictures came for one trigger" if self._source.arriving else None
 
     def _owe(self, pictures: int) -> None:
         self._owed, self._rests_since = pictures, self._clock()

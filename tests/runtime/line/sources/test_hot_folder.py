@@ -25,9 +25,10 @@ class Desk:
 
     now, scoring_s = 0.0, 0
 
-    def __init__(self, folder, triggered=False, pattern=None):
+    def __init__(self, folder, triggered=False, pattern=None, dwell_s=1):
         self.folder, source = folder, HotFolder(folder, 2, pattern, self.clock)
-        picker = OnTrigger(Triggers(clock=self.clock), source) if triggered else None
+        triggers = Triggers(dwell_s=dwell_s, clock=self.clock)
+        picker = OnTrigger(triggers, source) if triggered else None
         self.station = Station(source, AnyPartPasses(self), picker, self.clock)
 
     def clock(self):
@@ -221,3 +222,13 @@ def test_a_sequence_that_comes_round_soon_gets_no_earlier_parts_picture(tmp_path
     assert "again" in desk.ask(1)
     desk.run(8)
     assert desk.ask(2, "later_2.png") == "pass"
+
+
+def test_a_picture_that_starts_after_the_part_has_left_may_be_the_next_parts(tmp_path):
+    desk = Desk(tmp_path, triggered=True, dwell_s=0.3)
+    trigger = desk.station.triggers.fire(1)
+    desk.run(0.5)
+    desk.write("next.png")
+    desk.run(0.4)
+    assert trigger.answer.result(0).outcome.verdict == "error"
+    assert desk.ask(2, "2.png") == "pass"

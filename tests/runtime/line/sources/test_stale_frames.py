@@ -39,7 +39,7 @@ def hot(model, tmp_path_factory):
     """One process for several tests, each of which leaves it in step."""
     (folder := tmp_path_factory.mktemp("share") / "in").mkdir()
     (folder / "done").mkdir()
-    with watching(model, folder, "--deadline", 3) as (_, plc):
+    with watching(model, folder, "--deadline", 3, "--dwell", 3) as (_, plc):
         yield folder, plc
 
 
