@@ -148,7 +148,8 @@ class Scorer:
         watch.lap("density")
         shares_ms = {stage: ms / len(ready) for stage, ms in watch.stages_ms.items()}
         for index, (frame, stages_ms) in enumerate(ready):
-            terms = Terms(*scores.frames[index].terms)
+            score, suspect = scores.frames[index], suspects[index]
+            terms, everywhere = Terms(*score.terms), score.findings[suspect].everywhere
             try:
                 self._check(frame, log_density := sum(terms), threshold.gamma)
             except FrameError as error:
@@ -161,13 +162,13 @@ class Scorer:
                 provisional=threshold.provisional,
                 p_value=threshold.reference.p_value(log_density),
                 terms=terms,
-                parts=scores.frames[index].parts,
-                suspect=suspects[index],
+                parts=score.parts,
+                suspect=suspect,
                 model_id=self.model_id,
                 stages_ms=stages_ms | shares_ms,
                 brightness=frame.brightness,
                 sharpness=frame.sharpness,
-                **self.design.explanation(frame, located[index], heat_scale),
+                **self.design.explanation(frame, located[index], heat_scale, everywhere),
             )
 
     def _check(self, frame: Prepared, log_density: float, gamma: float) -> None:

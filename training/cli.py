@@ -25,7 +25,7 @@ def _list(_context: click.Context, _option: click.Parameter, text: str | None) -
     "--known-good",
     multiple=True,
     type=click.Path(path_type=Path),
-    help="Photos that are certainly good. All are learnt, however unusual.",
+    help="Photos that are certainly good. None is left out as unusual.",
 )
 @click.option("--out", type=click.Path(path_type=Path), default="run.pt", show_default=True)
 @click.option("--kind", type=click.Choice(get_args(Kind)), help="Default: patch.")

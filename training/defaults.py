@@ -19,7 +19,7 @@ _BASE: dict[str, Any] = {
     "views": 400,
     "shift": 0,
     "rotation": 0,
-    "light": 0.07,
+    "light": 0,
     "backbone": "tf_efficientnet_b0.ns_jft_in1k",
     "backbone_file": None,
     "streamline": False,
@@ -55,7 +55,7 @@ _BY_KIND: dict[str, dict[str, Any]] = {
         "screen": 0.1,
         "position": 0.5,
         "relative": 0.3,
-        "parts": {"places": 0.75, "frame": 1.5},
+        "parts": {"places": 0.5, "frame": 1.5},
         "views": 700,
         "worst": 8,
         "width": 256,
@@ -136,6 +136,8 @@ def defaults_for(given: dict[str, Any]) -> dict[str, Any]:
         defaults |= _ACCURATE.get(kind, {})
     if kind == "image" and not given.get("dense", _suits_dense(given)):
         defaults |= _CONVOLUTIONAL
+    if kind == "image" and (given.get("shift") or given.get("rotation")):
+        defaults["light"] = 0.07
     return defaults
 
 

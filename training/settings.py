@@ -53,7 +53,7 @@ class DataSettings(Record):
 
     @property
     def moves(self) -> bool:
-        return bool(self.shift or self.rotation)
+        return bool(self.shift or self.rotation or self.light)
 
 
 class BackboneSettings(Record):

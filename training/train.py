@@ -18,7 +18,7 @@ from runtime.scoring.engine import Device
 from .assembly import networks_for
 from .checkpoint import Checkpoint, Stored
 from .data.dataset import Dataset
-from .data.motion import SLIGHT, Motion
+from .data.motion import SLIGHT, Motion, report
 from .errors import TrainingError
 from .kinds import KINDS
 from .kinds.base import Good
@@ -40,7 +40,7 @@ def train(
 ) -> Checkpoint:
     """Learn from folders, tables, a list of images or an array of rows, and write `out`.
 
-    The `known_good` photos are all learnt, however unusual they are.
+    No `known_good` photo is left out as unusual, or held out.
 
     Progress goes to `out` + ".partial", and the same call resumes from there. `force` allows
     replacing a finished checkpoint, or the progress of a different run.
@@ -106,6 +106,8 @@ def _start(
 def _with_motion(settings: Settings, found: Motion) -> Settings:
     """Where the user gave none."""
     shift, rotation = settings.data.shift, settings.data.rotation
+    if shift is None and rotation is None:
+        report(found)
     return settings.changed(
         shift=max(found.shift, SLIGHT.shift) if shift is None else shift,
         rotation=max(found.rotation, SLIGHT.rotation) if rotation is None else rotation,

@@ -53,6 +53,7 @@ class HeatGrid:
     preprocessing: ImagePreprocessing
     scale: float  # nats to one unit of heat
     tones: Floats | None = None  # of cells that are coarse enough to need `outlined`
+    everywhere: bool = False  # the frame as a whole is at fault, so it is the one region
 
     def raised(self, nats: float) -> "HeatGrid":
         """As it would be with γ higher by `nats`."""
@@ -78,7 +79,7 @@ class HeatGrid:
 
     def regions(self) -> tuple[Region, ...]:
         """Worst first. The hottest cell always counts: a reject's worst sample is beyond γ."""
-        beyond = self.cells >= min(1.0, self.cells.max())
+        beyond = (self.cells >= min(1.0, self.cells.max())) | self.everywhere
         count, labels, stats, _ = cv2.connectedComponentsWithStats(beyond.view(np.uint8))
         regions = (self._region(labels == label, stats[label]) for label in range(1, count))
         return tuple(sorted(regions, key=lambda region: -region.peak_heat))
@@ -105,14 +106,17 @@ class HeatGrid:
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
         heat = self.enlarged(size)
         hot = (heat > _SHOWN_FROM).view(np.uint8)
-        for x, y in (region.peak for region in regions):  # a reject always shows its worst place
+        peaks = [] if self.everywhere else [region.peak for region in regions]
+        for x, y in peaks:  # a reject always shows its worst place
             hot[y * size[1] // self.size[1], x * size[0] // self.size[0]] = 1
         inspected = self._placed(np.ones((1, 1), np.uint8), size, 0)
+        if regions and self.everywhere:
+            _draw_outlines(picture, heat, inspected, inspected)
         _draw_outlines(picture, heat, hot, inspected)
         if 2 * cv2.countNonZero(hot) > cv2.countNonZero(inspected):  # that line points at nothing
             worst = heat > (np.median(heat[hot > 0]) + heat.max()) / 2
             _draw_outlines(picture, heat, worst.view(np.uint8), inspected)
-        return tagged(picture) if hot.any() else picture
+        return tagged(picture) if regions or hot.any() else picture
 
 
 def _draw_outlines(picture: Array, heat: Floats, hot: Array, inspected: Array) -> None:

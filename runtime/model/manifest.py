@@ -21,7 +21,7 @@ SEEN = "seen.txt"  # digests of the frames that made the model, one a line
 
 
 class Manifest(Record):
-    format: int
+    format: int  # as stored
     id: str  # the hash of all else here
     design: AnyDesign
     density: FittedDensity
@@ -54,8 +54,9 @@ class Manifest(Record):
         document = read_document(path := folder / MANIFEST, MODEL_FORMAT)
         if document.get("id") != model_id(document):
             raise ModelError(f"{path} was altered or damaged: copy the model again")
+        upgraded = MODEL_FORMAT.upgraded(document, path)
         with validating(path):
-            return cls.model_validate(MODEL_FORMAT.upgraded(document, path))
+            return cls.model_validate(upgraded | {"format": document["format"]})
 
     def read_file(self, folder: Path, name: str) -> bytes:
         """The very bytes whose hash was checked."""

@@ -81,8 +81,10 @@ def _checkpoint_1_to_2(document: Document) -> Document:
     settings = {"streamline": False, "second_backbone": "", "second_backbone_file": None} | settings
     settings["dense"] = settings["kind"] != "image" or settings.get("dense", False)
     settings["parts"] = {"places": 0, "frame": 0, "variety": settings.pop("layout", 0)}
+    has_views = settings["kind"] == "patch" or settings["shift"] or settings["rotation"]
+    settings["light"] = 0.07 if has_views else 0
     return document | {
-        "settings": json.dumps(settings | {"light": 0.07}),
+        "settings": json.dumps(settings),
         "design": json.dumps(_design_1_to_2(json.loads(document["design"]))),
         "variants": [],
         "gaussians": {},
@@ -94,7 +96,10 @@ def upgraded_settings(given: Document) -> Document:
     if "layout" not in given:
         return given
     rest = {key: value for key, value in given.items() if key != "layout"}
-    return {"parts": {"frame": 0} if given["layout"] == 0 else {}} | rest
+    parts = rest.setdefault("parts", {})
+    if given["layout"] == 0 and isinstance(parts, dict):
+        rest["parts"] = {"frame": 0} | parts
+    return rest
 
 
 CHECKPOINT_FORMAT = Format(_checkpoint_1_to_2)

@@ -64,6 +64,8 @@ class Design(Record):
         """
         raise NotImplementedError
 
-    def explanation(self, frame: Prepared, located: Floats, heat_scale: float) -> dict[str, Any]:
+    def explanation(
+        self, frame: Prepared, located: Floats, heat_scale: float, everywhere: bool
+    ) -> dict[str, Any]:
         """The fields of one frame's `Result` that show what `located` found."""
         raise NotImplementedError

@@ -25,10 +25,13 @@ class ImageDesign(Design):
     def known_sample(self) -> Array:
         return np.asarray(WHITE // 4 + super().known_sample() // 2, np.uint16)
 
-    def explanation(self, frame: Prepared, located: Floats, heat_scale: float) -> dict[str, Any]:
+    def explanation(
+        self, frame: Prepared, located: Floats, heat_scale: float, everywhere: bool
+    ) -> dict[str, Any]:
         size = frame.size or (self.preprocessing.width, self.preprocessing.height)
         tones = self._tones(frame)
-        return {"grid": HeatGrid(located.copy(), size, self.preprocessing, heat_scale, tones)}
+        grid = HeatGrid(located.copy(), size, self.preprocessing, heat_scale, tones, everywhere)
+        return {"grid": grid}
 
     def _tones(self, frame: Prepared) -> Floats | None:
         return None
@@ -96,7 +99,9 @@ class Rows(Design):
     def located(self, heat: Floats, residual: Floats, deviation: float) -> Floats:
         return residual[:, 0] / deviation
 
-    def explanation(self, frame: Prepared, located: Floats, heat_scale: float) -> dict[str, Any]:
+    def explanation(
+        self, frame: Prepared, located: Floats, heat_scale: float, everywhere: bool
+    ) -> dict[str, Any]:
         return {"columns": self.preprocessing.contributions(frame.values**2 + located**2)}
 
 

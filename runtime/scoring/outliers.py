@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from runtime.arrays import Floats
+from ..arrays import Floats
 
 FAR = 3.5  # robust deviations
 _LOW_QUANTILE, _ITS_DEVIATIONS = 0.15, 1.036  # of a Gaussian

@@ -51,12 +51,9 @@ class Scores:
         """(B, P), 1 at γ. Where a further part rejects a frame, the heat shows that part too."""
         heat = 1 + (gamma - self.samples) / heat_scale
         for own, frame, suspect in zip(heat, self.frames, suspects, strict=True):
-            if suspect == next(iter(frame.findings)) or passes(sum(frame.terms), gamma):
-                continue
-            if by_cell := frame.findings[suspect].by_cell:
+            by_cell = frame.findings[suspect].by_cell
+            if by_cell and not passes(sum(frame.terms), gamma):
                 own -= by_cell() / heat_scale
-            else:  # the fault is everywhere and nowhere
-                np.maximum(own, 1, out=own)
         return heat
 
 

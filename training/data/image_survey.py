@@ -27,7 +27,7 @@ from ..errors import TrainingError
 from ..settings import Settings
 from .dataset import Dataset
 from .families import find_families
-from .motion import find_motion, report
+from .motion import find_motion
 from .sketches import sketch
 from .split import split_images
 
@@ -70,7 +70,7 @@ def survey_images(
     )
     left, top, right, bottom = preprocessing.roi
     aspect = float(np.median(aspects)) * (right - left) / (bottom - top)
-    report(motion := find_motion([sketches[index] for index in sorted(set(copies))], aspect))
+    motion = find_motion([sketches[index] for index in sorted(set(copies))], aspect)
 
     def load(indices: Sequence[int]) -> Iterator[Prepared]:
         return _each(preprocessing.prepare, [frames[index] for index in indices])

@@ -23,4 +23,9 @@ class WholeFrame(GaussianPart):
 
     def open(self, design: Patches, files: Mapping[str, bytes]) -> Judge:
         good = Gaussians.from_bytes(files[self.files[0]])
-        return lambda x: Finding(self.log_density(good.deviations(frame_summary(x))).item())
+
+        def judge(x: Floats) -> Finding:
+            deviations = good.deviations(frame_summary(x))
+            return Finding(self.log_density(deviations).item(), everywhere=True)
+
+        return judge

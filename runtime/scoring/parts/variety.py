@@ -34,4 +34,5 @@ class Variety(Part):
     def _judge(self, x: Floats) -> Finding:
         loss = np.maximum(self.centre - variety(x, self.axes), 0) / self.scale
         distance = np.sqrt(np.square(loss).mean())
-        return Finding(float(-self.weight * np.maximum(distance - _ALLOWED, 0) ** 2))
+        beyond = np.maximum(distance - _ALLOWED, 0)
+        return Finding(float(-self.weight * beyond**2), everywhere=True)

@@ -61,5 +61,6 @@ def test_the_survey_says_what_it_found(caplog):
     random = np.random.default_rng(0)
     with caplog.at_level(logging.INFO, "gpnd"):
         dataset = survey([key(random, angle) for angle in range(0, 360, 30)])
+        report(dataset.motion)
     assert dataset.motion.rotation == 180
     assert "lie any way round" in caplog.text
