@@ -50,8 +50,9 @@ def export(
         raise ExportError("training is not finished: repeat the gpnd-train command to resume it")
     graphs, manifold = _checked_graphs(run)
     fitted = fit(run, manifold)
-    fit_scores, held_out_scores = fitted.fit_scores, fitted.scores(run.held_out.values.numpy())
-    threshold = provisional_threshold(held_out_scores, fit_scores, run.independent)
+    held_out, own_part = fitted.scores(run.held_out.values.numpy())
+    own_parts = np.concatenate([fitted.fit_scores, own_part])
+    threshold = provisional_threshold(held_out, fitted.fit_scores, run.independent)
     threshold = with_quality(threshold, run)
     files = graphs | fitted.files | {SEEN: run.digests.encode()}
     manifest = Manifest.sealed(
@@ -59,13 +60,13 @@ def export(
         design=fitted.design,
         density=fitted.density,
         parts=fitted.parts,
-        heat_scale=_heat_scale(held_out_scores, fit_scores),
+        heat_scale=_heat_scale(own_parts),
         known_answer=fitted.score(run.design.known_sample()).frames[0].terms,
         training={k: v for k, v in run.settings.as_keys().items() if k not in _LOCAL_PATHS},
     )
     calibration = _write(out, files, manifest, threshold)
     sources = run.fit.sources + run.held_out.sources
-    suspicious = most_suspicious(sources, np.concatenate([fit_scores, held_out_scores]))
+    suspicious = most_suspicious(sources, own_parts)
     return Exported(out, manifest.id, calibration.current, suspicious)
 
 
@@ -89,9 +90,9 @@ def _checked_graphs(run: Checkpoint) -> tuple[dict[str, bytes], Manifold]:
     return files, manifold
 
 
-def _heat_scale(held_out: Floats, fit: Floats) -> float:
+def _heat_scale(scores: Floats) -> float:
     """So that a typical good frame stays below the heat at which overlays begin to show."""
-    return max(12 * spread(np.concatenate([held_out, fit])), 1.0)
+    return max(12 * spread(scores), 1.0)
 
 
 def _write(out: Path, files: dict[str, bytes], manifest: Manifest, gamma: Threshold) -> Calibration:

@@ -11,7 +11,7 @@ from runtime.scoring.geometry import Coordinates, FittedDensity
 from runtime.scoring.kinds import Patches
 from runtime.scoring.manifold import Manifold, Placement
 from runtime.scoring.parts.base import Part
-from runtime.scoring.score import Score, Scores
+from runtime.scoring.score import Score
 from runtime.scoring.weighting import Weighting
 from training.checkpoint import Checkpoint
 from training.data.augmentation import moved
@@ -31,10 +31,12 @@ class Fitted:
     parts: list[Part]
     files: dict[str, bytes]  # of the parts
     score: Score
-    fit_scores: Floats  # of the frames that it was fitted to
+    fit_scores: Floats  # the samples' part alone; the further parts know these frames by heart
 
-    def scores(self, frames: Array) -> Floats:
-        return np.concatenate([_totals(self.score(b)) for b in _batches(self.design, frames)])
+    def scores(self, frames: Array) -> tuple[Floats, Floats]:
+        """The frames' log densities, and the samples' part of them."""
+        scores = [s for b in _batches(self.design, frames) for s in self.score(b).frames]
+        return np.array([sum(s.terms) for s in scores]), np.array([sum(s.gpnd) for s in scores])
 
 
 def fit(run: Checkpoint, unweighted: Manifold) -> Fitted:
@@ -44,18 +46,12 @@ def fit(run: Checkpoint, unweighted: Manifold) -> Fitted:
     density = _density(manifold, placed, run)
     own = np.concatenate([manifold.frame_terms(p.exact, density).sum(axis=1) for p in placed])
     parts, files = further_parts(run, placed, own)
-    score = Score(manifold, density, parts, files)
-    fit_scores = np.concatenate([_totals(score.of(batch)) for batch in placed])
-    return Fitted(design, density, parts, files, score, fit_scores)
+    return Fitted(design, density, parts, files, Score(manifold, density, parts, files), own)
 
 
 def _batches(design: Design, frames: Array) -> list[Array]:
     size = design.batch_size
     return [frames[start : start + size] for start in range(0, len(frames), size)]
-
-
-def _totals(scores: Scores) -> Floats:
-    return np.array([sum(frame.terms) for frame in scores.frames])
 
 
 def _with_gains(run: Checkpoint, manifold: Manifold) -> Design:

@@ -10,8 +10,10 @@ from ..stopwatch import Stopwatch
 from ..verdicts import passes
 from .geometry import FittedDensity
 from .kinds import Patches
-from .manifold import Manifold, Placement
+from .manifold import Manifold
 from .parts.base import Finding, Judge, Part
+
+_LEAST_SHARE = 0.2  # of the costliest part
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,13 @@ class FrameScore:
     def suspect(self, usual: float, gamma: float) -> str:
         """The most local part that would reject the frame alone, or else the one that costs most.
 
-        `usual` is a good frame's score, nearly all of which is the first part's.
+        A part that another dwarfs is passed over. `usual` is a good frame's score, nearly all of
+        which is the first part's.
         """
         costs = {name: -log_density for name, log_density in self.parts.items()}
         costs[first := next(iter(costs))] += usual
-        enough = min(usual - gamma, max(costs.values()))
+        most = max(costs.values())
+        enough = min(max(usual - gamma, _LEAST_SHARE * most), most)
         return next((name for name, cost in costs.items() if cost >= enough), first)  # NaN: none
 
 
@@ -71,12 +75,10 @@ class Score:
             assert isinstance(design, Patches)
             self._judges[part.name] = part.open(design, files)
 
+    @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
     def __call__(self, values: Array, watch: Stopwatch | None = None) -> Scores:
         """`values` is B prepared frames, stacked."""
-        return self.of(self.manifold.place(values, watch))
-
-    @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
-    def of(self, placed: Placement) -> Scores:
+        placed = self.manifold.place(values, watch)
         terms, samples = self.manifold.scores(placed, self._density)
         frames = list(map(self._frame, terms.tolist(), placed.x))
         return Scores(frames, samples, placed.residual)

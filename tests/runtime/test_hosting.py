@@ -77,7 +77,7 @@ def test_training_and_export_leave_the_hub_alone_when_they_have_the_weights(
     program = f"""
 import huggingface_hub, pathlib, timm
 from tests.support import build
-from training.hub import published
+from training.backbone.hub import published
 folder = pathlib.Path({str(tmp_path)!r})
 build(sorted(pathlib.Path({str(data)!r}).glob("site/00*")), folder, size=64, views=8, steps=2)
 weights = huggingface_hub.try_to_load_from_cache(

@@ -21,7 +21,7 @@ from ..settings import Settings
 _PLACE_AXES = 64  # the main ones; a few hundred views cannot fix a covariance of more
 _SHARED = 0.3  # of a place's covariance is the mean of all places'
 _RIDGE = 0.01  # of the mean variance before whitening, so that the main axes count most
-_FOLDS = 4
+_FOLDS = 10
 _HIGH_QUANTILE, _ITS_DEVIATIONS = 0.9, 1.282  # of a Gaussian
 _LEAST_SPREAD = 0.03  # of the usual distance
 

@@ -11,6 +11,7 @@ from ...arrays import Array, Floats
 from .base import Part
 
 _WORST = 3  # places whose mean distance is the frame's
+_MOST_CREDIT = 2.0  # spreads: being very like a training photo must not excuse a defect
 
 
 def distances(summary: Floats, mean: Floats, whitener: Floats) -> Floats:
@@ -61,4 +62,4 @@ class GaussianPart(Part):
 
     def log_density(self, deviations: Floats) -> Floats:
         """Up to a constant. Unlike the Gaussian's own, its fall cannot drown the other parts."""
-        return -self.weight * deviations
+        return -self.weight * np.maximum(deviations, -_MOST_CREDIT)

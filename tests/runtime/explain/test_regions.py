@@ -77,6 +77,7 @@ def test_the_ignore_mask_and_the_region_of_interest(tmp_path):
     all_hot = result.at_gamma(result.gamma + 100 * result.grid.scale)
     drawn = (all_hot.overlay(clean) != clean[..., None]).any(axis=2)
     assert drawn[80:120, 360:440].any()  # around the worst place
+    drawn[:8, :8] = False  # the tag by which an overlay is known
     assert not drawn[~inspected].any()
     assert all_hot.heatmap[~inspected].max() < 0.95
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -14,8 +15,9 @@ from runtime import ModelError, Scorer
 from runtime.cli.files import score_paths
 from runtime.inputs.decoding import encode_image, read_image
 from runtime.model.calibration import Calibration
-from runtime.model.migrations import CALIBRATION_FORMAT, Format
+from runtime.model.migrations import CALIBRATION_FORMAT, MODEL_FORMAT, Format
 from tests.support import ROOT
+from training.kinds import KINDS
 
 FORMATS = ROOT / "tests/formats"
 STORED = sorted(FORMATS.glob("*/*/expected.json"))
@@ -28,8 +30,9 @@ def assert_scores(model, folder):
     assert scores == pytest.approx(expected, rel=2e-3, abs=0.1)
 
 
-def test_every_kind_is_stored():
-    assert {path.parent.name for path in STORED} == {"patch", "image", "vector"}
+def test_every_kind_is_stored_in_every_format():
+    stored = {path.parts[-3:-1] for path in STORED}
+    assert stored >= set(product(map(str, range(1, MODEL_FORMAT.version + 1)), KINDS))
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: "-".join(path.parts[-3:-1]))

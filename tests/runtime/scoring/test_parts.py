@@ -80,7 +80,8 @@ def test_a_frame_is_judged_by_the_variant_that_it_resembles():
 @pytest.mark.parametrize(
     ("cells", "places", "frame", "blamed"),
     [
-        (-130, -90, -500, "cells"),  # a stain shows in all three, and the cells say where
+        (-150, -90, -200, "cells"),  # a stain shows in all three, and the cells say where
+        (-125, -90, -3000, "frame"),  # an empty fixture
         (-105, -30, -60, "places"),
         (-105, -3, -60, "frame"),
         (-118, -1, -3, "cells"),  # the last straw is not to blame
@@ -103,4 +104,5 @@ def test_an_empty_fixture_is_rejected_by_what_belongs_there(scorer):
     result = scorer.score(parts.belt(np.random.default_rng(0)).astype(np.uint8))
     assert result.verdict == "reject"
     assert result.log_density - result.parts["cells"] < -scorer.manifest.heat_scale
-    assert result.regions[0].area_px > 0.2 * parts.WIDTH * parts.HEIGHT
+    assert result.reason == "frame"
+    assert result.regions[0].box == (0, 0, parts.WIDTH, parts.HEIGHT)

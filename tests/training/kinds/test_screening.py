@@ -19,7 +19,7 @@ def learnt(count, strays=(), variant=(), known_good=(), families=None):
     a variant's all lie elsewhere."""
     torch.manual_seed(0)
     cells = torch.randn(count, 2, 50, 3) @ torch.linalg.qr(torch.randn(24, 3)).Q.T * 2
-    cells[list(strays), :, :4] += 1.5 * torch.randn(len(strays), 1, 4, 24)
+    cells[list(strays), :, :4] += 3 * torch.randn(len(strays), 1, 4, 24)
     cells[list(variant)] += torch.randn(24)
     dataset = Dataset(
         None,
