@@ -1,5 +1,6 @@
 """All that export fits, through the graphs that the line runs. Each frame passes them once."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import cycle, islice
 
@@ -44,8 +45,13 @@ def fit(run: Checkpoint, unweighted: Manifold) -> Fitted:
     manifold = Manifold(design := _with_gains(run, unweighted), unweighted.graphs)
     placed = [manifold.place(batch) for batch in _batches(design, run.fit.values.numpy())]
     density = _density(manifold, placed, run)
-    own = np.concatenate([manifold.frame_terms(p.exact, density).sum(axis=1) for p in placed])
-    parts, files = further_parts(run, placed, own)
+
+    def own_part(batches: Iterable[Placement]) -> Floats:
+        return np.concatenate([manifold.frame_terms(b.exact, density).sum(axis=1) for b in batches])
+
+    own = own_part(placed)
+    reserved = [own_part(manifold.place(f[None]) for f in r.values.numpy()) for r in run.reserved]
+    parts, files = further_parts(run, placed, own, reserved)
     return Fitted(design, density, parts, files, Score(manifold, density, parts, files), own)
 
 

@@ -19,13 +19,18 @@ _LEAST_VARIETY_SCALE = 0.06  # of the variety itself
 
 
 def further_parts(
-    run: Checkpoint, placed: list[Placement], cell_scores: Floats
+    run: Checkpoint, placed: list[Placement], cell_scores: Floats, reserved: list[Floats]
 ) -> tuple[list[Part], dict[str, bytes]]:
-    """The parts and their files. `placed` and `cell_scores` are of the training frames."""
+    """The parts and their files. `placed` and `cell_scores` are of the training frames.
+
+    `reserved` has the cells' scores of each rare variant's frames that were not learnt.
+    """
     weights, k = run.settings.score.parts, run.sample_size - run.design.latent_size
     nats = max(spread(cell_scores), _LEAST_SPREAD * k)  # Eq. 7 falls by about k log ρ
     parts, files = list[Part](), {}
-    for part in (Places(weight=weights.places * nats), WholeFrame(weight=weights.frame * nats)):
+    gaps = (max(0.0, float(np.median(cell_scores) - np.median(each))) for each in reserved)
+    frame = WholeFrame(weight=weights.frame * nats, allowances=(0, *gaps))
+    for part in (Places(weight=weights.places * nats), frame):
         if arrays := run.gaussians.get(part.name):
             parts.append(part)
             files[part.files[0]] = Gaussians(**{n: a.numpy() for n, a in arrays.items()}).as_bytes()

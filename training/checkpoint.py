@@ -43,6 +43,7 @@ class Checkpoint:
     held_out: Stored  # for γ; no density is fitted to them
     independent: bool  # no held-out frame nearly copies a training frame
     variants: list[list[int]]  # the frames that are learnt, by variant of the product
+    reserved: list[Stored]  # of each rare variant, frames that are not learnt
     gaussians: dict[str, dict[str, Tensor]]  # the arrays of each further part's `Gaussians`
 
     @property
@@ -66,6 +67,7 @@ class Checkpoint:
         content["settings"] = json.dumps(self.settings.as_keys())
         content["design"] = self.design.model_dump_json()
         content |= {name: vars(content[name]) for name in ("fit", "held_out")}
+        content["reserved"] = list(map(vars, self.reserved))
         buffer = io.BytesIO()  # torch would report a full disk as a fault of its archive
         torch.save({"format": CHECKPOINT_FORMAT.version, **content}, buffer)
         write_atomic(path, buffer.getvalue())
@@ -78,6 +80,7 @@ class Checkpoint:
                 content["settings"] = Settings.from_keys(json.loads(content["settings"]))
                 content["design"] = TypeAdapter(AnyDesign).validate_json(content["design"])
             content |= {name: Stored(**content[name]) for name in ("fit", "held_out")}
+            content["reserved"] = [Stored(**each) for each in content["reserved"]]
             return cls(**content)
         except (KeyError, TypeError):
             raise CheckpointError(f"{path} is not a gpnd checkpoint") from None

@@ -98,6 +98,7 @@ def _start(
         held_out=held_out,
         independent=split.independent,
         variants=material.variants,
+        reserved=[_stored(dataset, frames) for frames in material.reserved],
         gaussians=material.gaussians,
     )
     return checkpoint, material.pool

@@ -87,6 +87,7 @@ def _checkpoint_1_to_2(document: Document) -> Document:
         "settings": json.dumps(settings),
         "design": json.dumps(_design_1_to_2(json.loads(document["design"]))),
         "variants": [],
+        "reserved": [],
         "gaussians": {},
     }
 

@@ -80,11 +80,15 @@ class Score:
         """`values` is B prepared frames, stacked."""
         placed = self.manifold.place(values, watch)
         terms, samples = self.manifold.scores(placed, self._density)
-        frames = list(map(self._frame, terms.tolist(), placed.x))
+        frames = list(map(self._frame, terms.tolist(), samples, placed.x))
         return Scores(frames, samples, placed.residual)
 
-    def _frame(self, terms: list[float], x: Floats) -> FrameScore:
+    def _frame(self, terms: list[float], samples: Floats, x: Floats) -> FrameScore:
+        """Raises the frame's (P,) `samples` in place, if its variant has an allowance."""
         latent, volume, perpendicular = terms
-        findings = {self.manifold.design.sample_part: Finding(latent + volume + perpendicular)}
-        findings |= {name: judge(x) for name, judge in self._judges.items()}
-        return FrameScore((latent, volume, perpendicular), findings)
+        further = {name: judge(x) for name, judge in self._judges.items()}
+        if allowance := sum(finding.allowance for finding in further.values()):
+            perpendicular += allowance
+            samples += allowance
+        own = {self.manifold.design.sample_part: Finding(latent + volume + perpendicular)}
+        return FrameScore((latent, volume, perpendicular), own | further)

@@ -28,7 +28,8 @@ class Material:
 
     pool: Tensor  # (samples, m)
     fit: Sequence[int]  # the frames to which export may fit the densities
-    variants: list[list[int]] = field(default_factory=list)  # these three as in `Checkpoint`
+    variants: list[list[int]] = field(default_factory=list)  # these four as in `Checkpoint`
+    reserved: list[list[int]] = field(default_factory=list)
     descriptors: dict[str, Tensor] = field(default_factory=dict)
     gaussians: dict[str, dict[str, Tensor]] = field(default_factory=dict)
 

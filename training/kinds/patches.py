@@ -29,6 +29,7 @@ _FIT_FRAMES = 40  # each gives hundreds of samples
 _GLANCE_VIEWS = 100  # at the least; every frame has one
 _WHITENING_SAMPLES = 50_000
 _TILES = 8
+_RESERVED_EVERY, _MOST_RESERVED = 5, 8
 
 log = logging.getLogger("gpnd")
 
@@ -59,7 +60,9 @@ class PatchKind(Kind):
             backbone.descriptors.load_state_dict(earlier.descriptors)
             variants = earlier.variants or [dataset.split.train]
             return Material(backbone.pool(_plan(variants, settings)), ())
-        variants, axes = backbone.glance()
+        (main, *rare), axes = backbone.glance()
+        reserved = [_reserve(frames) for frames in rare]
+        variants = [main, *(sorted({*a} - {*b}) for a, b in zip(rare, reserved, strict=True))]
         plan, summaries = _plan(variants, settings), Summaries(backbone.design, axes, settings)
         pool = backbone.pool(plan, summaries)
         learnt = set(plan)
@@ -68,9 +71,15 @@ class PatchKind(Kind):
             pool,
             [frame for frame in dataset.split.train if frame in learnt][:_FIT_FRAMES],
             variants,
+            reserved,
             dict(backbone.descriptors.state_dict()),
             summaries.fitted(plan, variants, dataset.families),
         )
+
+
+def _reserve(frames: list[int]) -> list[int]:
+    """Some of a rare variant's frames. From so few, new ones may score far below the learnt."""
+    return frames[::_RESERVED_EVERY][:_MOST_RESERVED]
 
 
 def _plan(variants: list[list[int]], settings: Settings) -> list[int]:

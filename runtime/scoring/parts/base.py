@@ -15,6 +15,7 @@ class Finding:
     log_density: float
     by_cell: Callable[[], Floats] | None = None  # the same for each of P cells, if it has a where
     everywhere: bool = False  # it concerns the frame as a whole
+    allowance: float = 0  # is added to every cell's log density, in a variant that is harder
 
 
 Judge = Callable[[Floats], Finding]  # of a frame's (P, m) cells

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
+from pydantic import NonNegativeFloat
 
 from ...arrays import Floats
 from ..kinds import Patches
@@ -20,12 +21,15 @@ def frame_summary(x: Floats) -> Floats:
 
 class WholeFrame(GaussianPart):
     name: Literal["frame"] = "frame"
+    # For each variant, the nats by which its good cells score below the main one's.
+    allowances: tuple[NonNegativeFloat, ...] = (0,)
 
     def open(self, design: Patches, files: Mapping[str, bytes]) -> Judge:
         good = Gaussians.from_bytes(files[self.files[0]])
 
         def judge(x: Floats) -> Finding:
-            deviations = good.deviations(frame_summary(x))
-            return Finding(self.log_density(deviations).item(), everywhere=True)
+            variant, deviations = good.deviations(frame_summary(x))
+            log_density = self.log_density(deviations).item()
+            return Finding(log_density, everywhere=True, allowance=self.allowances[variant])
 
         return judge

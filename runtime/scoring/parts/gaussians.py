@@ -37,12 +37,12 @@ class Gaussians:
     usual: Floats  # (V,): the median distance of good photos that were left out of the fit
     spread: Floats  # (V,): its deviation, over their moved views too
 
-    def deviations(self, summary: Floats) -> Floats:
-        """(Q,) spreads beyond the usual distance, for the variant that suits the frame best."""
+    def deviations(self, summary: Floats) -> tuple[int, Floats]:
+        """The variant that suits the frame best, and (Q,) spreads beyond its usual distance."""
         by_variant = distances(summary, self.mean, self.whitener).astype(np.float64)
         by_variant = (by_variant - self.usual[:, None]) / self.spread[:, None]
-        best: Floats = by_variant[of_worst_places(by_variant).argmin()]
-        return best
+        best = int(of_worst_places(by_variant).argmin())
+        return best, by_variant[best]
 
     def as_bytes(self) -> bytes:
         np.savez(buffer := io.BytesIO(), **vars(self))

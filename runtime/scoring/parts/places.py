@@ -60,7 +60,7 @@ class Places(GaussianPart):
         grid, good = PlaceGrid(design), Gaussians.from_bytes(files[self.files[0]])
 
         def judge(x: Floats) -> Finding:
-            by_place = good.deviations(grid.summary(x[:, good.axes]))
+            _, by_place = good.deviations(grid.summary(x[:, good.axes]))
             return Finding(
                 float(self.log_density(of_worst_places(by_place))),
                 lambda: self.log_density(grid.by_cell(by_place)),

@@ -70,11 +70,13 @@ def test_a_misplaced_component_costs_and_shows_where_it_is():
 
 def test_a_frame_is_judged_by_the_variant_that_it_resembles():
     means = np.array([[[0, 1]], [[40, 1]]], np.float32)
-    judge = WholeFrame(weight=1).open(design(4, 4), {"frame.npz": unit_gaussians(means).as_bytes()})
+    part = WholeFrame(weight=1, allowances=(0, 7))
+    judge = part.open(design(4, 4), {"frame.npz": unit_gaussians(means).as_bytes()})
     x = np.random.default_rng(0).normal(size=(400, 1)).astype(np.float32)
     first, between, second = (judge(x + offset).log_density for offset in (0, 20, 40))
     assert (first, second) == pytest.approx((1, 1), abs=0.1)
     assert between == pytest.approx(-19, abs=0.2)
+    assert (judge(x).allowance, judge(x + 40).allowance) == (0, 7)
 
 
 @pytest.mark.parametrize(
