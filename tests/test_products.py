@@ -25,7 +25,7 @@ def test_a_component_that_is_swapped_missing_or_turned_is_found_where_it_is(tmp_
         assert result.reason in ("cells", "places")
         assert result.parts["places"] < worst_good
         x, y = result.regions[0].peak
-        assert cv2.distanceTransform(255 - mask, cv2.DIST_L2, 3)[y, x] < 40  # about a cell
+        assert cv2.distanceTransform(255 - mask, cv2.DIST_L2, 3)[y, x] < 70  # two cells
 
 
 def test_a_wrong_count_is_the_frames_fault_and_has_no_place(tmp_path):

@@ -15,6 +15,7 @@ from ..inputs.resizing import displayable
 from .outline import outlined
 
 _SHOWN_FROM, _RED_AT = 0.95, 2.5  # the overlay's fixed scale
+_ALWAYS_SHOWN = 1.25  # cooler areas are left out beside a clear defect, which they would obscure
 _UNINSPECTED = 0.9  # the most heat that a place can have which nothing looked at
 
 
@@ -99,24 +100,28 @@ class HeatGrid:
         )
 
     def overlay(self, frame: Array, regions: tuple[Region, ...], max_side: int | None) -> Array:
-        """8-bit BGR, with a line around each hot area, which itself stays as it was taken."""
+        """8-bit BGR, with a line around each hot area, which itself stays as it was taken.
+
+        A frame with no regions has passed, and gets no line: single hot cells are ordinary.
+        """
         picture = displayable(frame, self.preprocessing.white_level)
         zoom = min(1.0, (max_side or max(self.size)) / max(self.size))
         size = (max(1, round(self.size[0] * zoom)), max(1, round(self.size[1] * zoom)))
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-        heat = self.enlarged(size)
-        hot = (heat > _SHOWN_FROM).view(np.uint8)
-        peaks = [] if self.everywhere else [region.peak for region in regions]
-        for x, y in peaks:  # a reject always shows its worst place
-            hot[y * size[1] // self.size[1], x * size[0] // self.size[0]] = 1
-        inspected = self._placed(np.ones((1, 1), np.uint8), size, 0)
-        if regions and self.everywhere:
+        if not regions:
+            return picture
+        heat, inspected = self.enlarged(size), self._placed(np.ones((1, 1), np.uint8), size, 0)
+        if self.everywhere:
             _draw_outlines(picture, heat, inspected, inspected)
+            return tagged(picture)
+        level = min(_SHOWN_FROM + max(regions[0].peak_heat - 1, 0) / 4, _ALWAYS_SHOWN)
+        hot, (x, y) = (heat > level).view(np.uint8), regions[0].peak
+        hot[y * size[1] // self.size[1], x * size[0] // self.size[0]] = 1  # the worst place always
         _draw_outlines(picture, heat, hot, inspected)
         if 2 * cv2.countNonZero(hot) > cv2.countNonZero(inspected):  # that line points at nothing
             worst = heat > (np.median(heat[hot > 0]) + heat.max()) / 2
             _draw_outlines(picture, heat, worst.view(np.uint8), inspected)
-        return tagged(picture) if regions or hot.any() else picture
+        return tagged(picture)
 
 
 def _draw_outlines(picture: Array, heat: Floats, hot: Array, inspected: Array) -> None:
