@@ -13,7 +13,7 @@ from .kinds import Patches
 from .manifold import Manifold
 from .parts.base import Finding, Judge, Part
 
-_LEAST_SHARE = 0.2  # of the costliest part
+_LEAST_SHARE = 0.1  # of the costliest part
 
 
 @dataclass(frozen=True)

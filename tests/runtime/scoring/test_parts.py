@@ -85,6 +85,7 @@ def test_a_frame_is_judged_by_the_variant_that_it_resembles():
         (-150, -90, -200, "cells"),  # a stain shows in all three, and the cells say where
         (-125, -90, -3000, "frame"),  # an empty fixture
         (-105, -30, -60, "places"),
+        (-115, -50, -300, "places"),  # a missing component changes the mix too, but has a place
         (-105, -3, -60, "frame"),
         (-118, -1, -3, "cells"),  # the last straw is not to blame
     ],
