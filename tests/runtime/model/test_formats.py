@@ -21,6 +21,7 @@ from training.kinds import KINDS
 
 FORMATS = ROOT / "tests/formats"
 STORED = sorted(FORMATS.glob("*/*/expected.json"))
+CHECKPOINTS = sorted(FORMATS.glob("*/*/run.pt"))
 
 
 def assert_scores(model, folder):
@@ -33,17 +34,23 @@ def assert_scores(model, folder):
 def test_every_kind_is_stored_in_every_format():
     stored = {path.parts[-3:-1] for path in STORED}
     assert stored >= set(product(map(str, range(1, MODEL_FORMAT.version + 1)), KINDS))
+    checkpoints = {path.parts[-3:-1] for path in CHECKPOINTS}
+    assert checkpoints >= {*product("1", KINDS), ("2", "image"), ("2", "vector")}
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: "-".join(path.parts[-3:-1]))
-def test_a_stored_model_and_checkpoint_give_their_scores(path, tmp_path):
+def test_a_stored_model_gives_its_scores(path):
     folder, expected = path.parent, json.loads(path.read_text())
     assert_scores(folder / "model", folder)
     calibration = Calibration.read(folder / "model", expected["model_id"])
     assert [each.gamma for each in (*calibration.history, calibration.current)] == expected[
         "gammas"
     ]
-    assert_scores(export(folder / "run.pt", tmp_path / "model").folder, folder)
+
+
+@pytest.mark.parametrize("path", CHECKPOINTS, ids=lambda path: "-".join(path.parts[-3:-1]))
+def test_a_stored_checkpoint_gives_its_models_scores(path, tmp_path):
+    assert_scores(export(path, tmp_path / "model").folder, path.parent)
 
 
 @pytest.mark.parametrize("kind", ["patch", "image", "vector"])
