@@ -1,7 +1,5 @@
-"""gpnd-calibrate and gpnd-evaluate."""
+"""gpnd-calibrate."""
 
-import json
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -11,55 +9,14 @@ import click
 from runtime import Scorer
 from runtime.cli.options import (
     Command,
-    Function,
     log,
-    scorer_options,
-    summary_format_option,
-    together,
 )
 from runtime.model.calibration import Threshold
 from runtime.scoring.engine import Device
 
-from .assessment import Assessment
 from .calibrate import calibrate, roll_back
-from .evaluate import evaluate, read_test_set
+from .cli_shared import shared_options, show
 from .methods import BestF1, Default, FalseReject, LeastCost, Manual, Method, MissRate
-from .report import write_report
-
-_INPUT = click.Path(exists=True, path_type=Path)
-
-
-def _parts_option(label: str) -> Callable[[Function], Function]:
-    return click.option(
-        f"--{label}",
-        type=_INPUT,
-        multiple=True,
-        callback=lambda _context, _option, paths: list({p.resolve(): p for p in paths}.values()),
-        help=f"A folder of {label} parts, or a table. Repeat it for more.",
-    )
-
-
-_shared_options = together(
-    scorer_options,
-    _parts_option("good"),
-    _parts_option("defective"),
-    click.option("--count-near-copies", is_flag=True, help="For different parts that look alike."),
-    click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="HTML file."),
-    summary_format_option,
-)
-
-
-def _show(
-    assessment: Assessment, format: str, report: Path | None, undo: ExitStack | None = None
-) -> None:
-    for finding in assessment.findings:
-        log.warning("%s", finding)
-    if report:
-        write_report(assessment, report)
-        if undo:
-            undo.callback(report.unlink)
-        log.info("wrote %s", report)
-    click.echo(json.dumps(assessment.as_dict()) if format == "json" else assessment.as_table())
 
 
 def _show_earlier(earlier: Threshold, format: str) -> None:
@@ -85,7 +42,7 @@ def _method(best_f1: bool, **options: float | None) -> Method:
 
 
 @click.command(cls=Command)
-@_shared_options
+@shared_options
 @click.option("--false-reject", type=float, help="Choose gamma to reject at most this share.")
 @click.option("--confidence", type=float, help="Keep the rate with this probability.")
 @click.option("--best-f1", is_flag=True, help="Choose gamma by the paper's best F1.")
@@ -131,34 +88,7 @@ def calibrate_command(
                 count_near_copies=count_near_copies,
                 dry_run=dry_run,
                 force=force,
-                announce=partial(_show, format=format, report=report, undo=on_failure),
+                announce=partial(show, format=format, report=report, undo=on_failure),
             )
             on_failure.pop_all()
     log.info("dry run: the model is unchanged" if dry_run else f"gamma is stored in {model}")
-
-
-@click.command(cls=Command)
-@_shared_options
-@click.option("--masks", type=_INPUT, help="A folder with a mask for each defective image.")
-@click.argument("folder", required=False, type=_INPUT)
-def evaluate_command(
-    model: Path,
-    device: Device,
-    threads: int | None,
-    good: list[Path],
-    defective: list[Path],
-    report: Path | None,
-    format: str,
-    count_near_copies: bool,
-    masks: Path | None,
-    folder: Path | None,
-) -> None:
-    """Measure the current gamma on --good and --defective, or on an MVTec-style FOLDER."""
-    scorer = Scorer(model, device, threads=threads)
-    if folder and not (good or defective):
-        test = read_test_set(folder)
-        good, defective, masks = test.good, test.defective, masks or test.masks
-    elif folder or not good:
-        raise click.UsageError("give either --good and --defective, or a FOLDER")
-    assessment = evaluate(scorer, good, defective, masks, count_near_copies=count_near_copies)
-    _show(assessment, format, report)

@@ -14,7 +14,8 @@ from click.testing import CliRunner
 
 import calibration.calibrate
 from calibration.calibrate import calibrate, roll_back
-from calibration.cli import calibrate_command, evaluate_command
+from calibration.cli import calibrate_command
+from calibration.cli_evaluate import evaluate_command
 from calibration.errors import CalibrationError
 from calibration.evaluate import evaluate
 from calibration.methods import BestF1, FalseReject, Manual
