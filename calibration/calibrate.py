@@ -11,6 +11,7 @@ from runtime.model.calibration import Calibration, Reference, SetBy, Threshold
 from .assessment import Assessment
 from .errors import CalibrationError
 from .methods import Choice, Default, Method
+from .review import band_in_words, with_review
 from .sample.counting import Sample
 from .sample.findings import Finding
 from .sample.guards import check_gates, doubts
@@ -26,6 +27,7 @@ def calibrate(
     defective: Frames | None = None,
     *,
     method: Method | None = None,
+    review: float | None = None,
     count_near_copies: bool = False,
     dry_run: bool = False,
     force: bool = False,
@@ -33,6 +35,7 @@ def calibrate(
 ) -> Assessment:
     """Choose γ and, unless `dry_run`, store it in the scorer's model. Earlier values are kept.
 
+    `review` is the share of good parts for the review band: 0 for none, None to keep the last.
     A γ that would let defects through takes `force`. If `announce` raises, nothing is stored.
     """
     method = method or Default()
@@ -45,7 +48,10 @@ def calibrate(
         if not force:
             refuse(objections)
         threshold = _threshold(method, choice, sample, stored.current)
+        threshold = with_review(threshold, stored.current.review if review is None else review)
+        sample.judge_by(threshold)
         findings = [Finding(choice.note)] if choice.note else []
+        findings += band_in_words(threshold, sample.defective)
         findings += [Finding(f"forced: {each.message}", each.sources) for each in objections]
         assessment = Assessment(
             "Calibration (dry run)" if dry_run else "Calibration",

@@ -51,6 +51,7 @@ def _method(best_f1: bool, **options: float | None) -> Method:
 @click.option("--reject-cost", type=float, help="the price of a false reject,")
 @click.option("--defect-rate", type=float, help="and the share of defective parts on the line.")
 @click.option("--gamma", type=float, help="Set gamma by hand.")
+@click.option("--review", type=float, help="Send at most this share of good parts to a person.")
 @click.option("--force", is_flag=True, help="Take a gamma that would be refused.")
 @click.option("--rollback", is_flag=True, help="Return to the gamma before the current one.")
 @click.option("--dry-run", is_flag=True, help="Leave the model as it is.")
@@ -63,6 +64,7 @@ def calibrate_command(
     report: Path | None,
     format: str,
     best_f1: bool,
+    review: float | None,
     count_near_copies: bool,
     rollback: bool,
     dry_run: bool,
@@ -71,7 +73,7 @@ def calibrate_command(
 ) -> None:
     """Set gamma on this site's good parts. Defective ones only check it, unless you ask."""
     method = _method(best_f1, **options)
-    if rollback and (good or defective or report or method != Default()):
+    if rollback and (good or defective or report or review is not None or method != Default()):
         raise click.UsageError("--rollback takes no images and no method")
     if not (good or rollback or isinstance(method, Manual)):
         raise click.UsageError("give --good, --gamma or --rollback")
@@ -85,6 +87,7 @@ def calibrate_command(
                 good,
                 defective,
                 method=method,
+                review=review,
                 count_near_copies=count_near_copies,
                 dry_run=dry_run,
                 force=force,

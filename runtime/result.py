@@ -36,10 +36,11 @@ class Result:
     parts: dict[str, float] = field(default_factory=dict)  # `log_density` by what was judged
     suspect: str | None = field(default=None, repr=False)  # the `reason`, were it to be rejected
     grid: HeatGrid | None = field(default=None, repr=False, compare=False)
+    review_gamma: float | None = None  # from γ up to this score, the verdict is "review"
 
     @property
     def verdict(self) -> Judgement:
-        return verdict_of(self.log_density, self.gamma)
+        return verdict_of(self.log_density, self.gamma, self.review_gamma)
 
     @property
     def reason(self) -> str | None:
@@ -57,11 +58,11 @@ class Result:
 
     @cached_property
     def regions(self) -> tuple[Region, ...]:
-        """None for a pass; for a rejected image at least one, worst first."""
+        """None for a pass; for any other image at least one, worst first."""
         return self.grid.regions() if self.grid and is_flagged(self.verdict) else ()
 
     def at_gamma(self, gamma: float) -> "Result":
-        """The same frame under another threshold."""
+        """The same frame under another γ. With a review band, it still needs `review_gamma`."""
         grid = self.grid and self.grid.raised(gamma - self.gamma)
         return replace(self, gamma=gamma, grid=grid)
 
@@ -79,6 +80,7 @@ class Result:
             "verdict": self.verdict,
             "log_density": self.log_density,
             "gamma": self.gamma,
+            "review_gamma": self.review_gamma,
             "provisional": self.provisional,
             "p_value": self.p_value,
             "terms": self.terms._asdict(),

@@ -140,9 +140,9 @@ class Scorer:
         scores = self._score(np.array([frame.values for frame, _ in ready]), watch)
         good = threshold.reference.log_density or (threshold.gamma,)  # sorted
         usual = good[len(good) // 2]
-        suspects = [score.suspect(usual, threshold.gamma) for score in scores.frames]
+        suspects = [score.suspect(usual, threshold.pass_mark) for score in scores.frames]
         with np.errstate(all="ignore"):  # frames whose score is not finite become faults
-            heat = scores.heat(suspects, threshold.gamma, heat_scale)
+            heat = scores.heat(suspects, threshold.gamma, threshold.pass_mark, heat_scale)
             deviation = self.manifest.density.residual_deviation
             located = self.design.located(heat, scores.residual, deviation)
         watch.lap("density")
@@ -159,6 +159,7 @@ class Scorer:
                 source=frame.source,
                 log_density=log_density,
                 gamma=threshold.gamma,
+                review_gamma=threshold.review_gamma,
                 provisional=threshold.provisional,
                 p_value=threshold.reference.p_value(log_density),
                 terms=terms,

@@ -1,7 +1,7 @@
 """The verdicts, and the one rule that gives them.
 
 All that acts on a verdict asks whether it is a pass or an error, never whether it is a reject.
-A further verdict is thus counted, kept and signalled like a reject until it is given more.
+A part for review is thus counted, kept and signalled like a reject unless it is given more.
 """
 
 from collections import Counter
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .arrays import Floats
 
-Judgement = Literal["pass", "reject"]  # of a frame that was scored
+Judgement = Literal["pass", "review", "reject"]  # of a frame that was scored
 Verdict = Literal[Judgement, "error"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
@@ -29,8 +29,11 @@ def passes(log_density: float | Floats, gamma: float | Floats) -> bool | NDArray
     return log_density >= gamma
 
 
-def verdict_of(log_density: float, gamma: float) -> Judgement:
-    return "pass" if passes(log_density, gamma) else "reject"
+def verdict_of(log_density: float, gamma: float, review_gamma: float | None = None) -> Judgement:
+    """The review band runs from γ up to `review_gamma`, so it never softens a reject."""
+    if not passes(log_density, gamma):
+        return "reject"
+    return "pass" if review_gamma is None or passes(log_density, review_gamma) else "review"
 
 
 def is_flagged(verdict: str) -> bool:

@@ -1,12 +1,12 @@
 """The labelled frames that count towards a rate, and a word on each that does not."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from runtime import Scorer
 from runtime.arrays import Floats
 from runtime.inputs.copies import distinct, originals
-from runtime.model.calibration import SetBy
+from runtime.model.calibration import SetBy, Threshold
 
 from ..errors import CalibrationError
 from .findings import Finding, naming
@@ -45,6 +45,15 @@ class Sample:
     @property
     def scores(self) -> tuple[Floats, Floats]:
         return scores_of(self.good), scores_of(self.defective)
+
+    def judge_by(self, threshold: Threshold) -> None:
+        """The frames were scored under an earlier threshold, whose verdicts no longer hold."""
+
+        def judged(frame: Scored) -> Scored:
+            result = frame.result.at_gamma(threshold.gamma)
+            return replace(frame, result=replace(result, review_gamma=threshold.review_gamma))
+
+        self.good, self.defective = list(map(judged, self.good)), list(map(judged, self.defective))
 
     def leave_out_setters(self, set_by: SetBy | None, count_near_copies: bool) -> None:
         """γ was fitted to the frames that set it, so it does better on them than on new ones."""

@@ -39,7 +39,7 @@ def score(
     overlays: Path | None,
     paths: tuple[Path, ...],
 ) -> None:
-    """Score files and folders. Exits with 0 if all pass, 1 on any reject, 2 on any error."""
+    """Score files and folders. Exits with 0 if all pass, 2 on any error, and otherwise 1."""
     scorer = Scorer(model, device, threads=threads)
     if overlays and not of_images(scorer.design.preprocessing):
         raise click.UsageError("--overlays applies to images, not to rows")

@@ -19,7 +19,7 @@ COLUMNS = (
     "error",
 )
 # As JSON, at the end of each CSV row:
-_DETAILS = ("provisional", "terms", "regions", "columns", "parts", "reason")
+_DETAILS = ("provisional", "terms", "regions", "columns", "parts", "reason", "review_gamma")
 
 
 def printable(text: str) -> str:

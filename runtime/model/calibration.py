@@ -56,10 +56,17 @@ class Threshold(Record):
     provisional: bool = False  # set by export, not on the site's own frames
     false_reject: float | None = None  # the rate that the method promises, if any
     confidence: float | None = None  # with which it holds; None promises it on average
+    review: float | None = None  # the share of good parts that the review band may take
+    review_gamma: float | None = None  # the band runs from γ up to this score
     good_count: int = 0
     defective_count: int = 0
     date: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     reference: Reference = Reference()
+
+    @property
+    def pass_mark(self) -> float:
+        """The lowest score that passes."""
+        return self.gamma if self.review_gamma is None else max(self.gamma, self.review_gamma)
 
 
 class Calibration(Record):

@@ -51,12 +51,14 @@ class Scores:
     samples: Floats  # (B, P) log densities, for the heat map
     residual: Floats  # (B, P, m)
 
-    def heat(self, suspects: Sequence[str], gamma: float, heat_scale: float) -> Floats:
-        """(B, P), 1 at γ. Where a further part rejects a frame, the heat shows that part too."""
+    def heat(
+        self, suspects: Sequence[str], gamma: float, pass_mark: float, heat_scale: float
+    ) -> Floats:
+        """(B, P), 1 at γ. Where a further part flags a frame, the heat shows that part too."""
         heat = 1 + (gamma - self.samples) / heat_scale
         for own, frame, suspect in zip(heat, self.frames, suspects, strict=True):
             by_cell = frame.findings[suspect].by_cell
-            if by_cell and not passes(sum(frame.terms), gamma):
+            if by_cell and not passes(sum(frame.terms), pass_mark):
                 own -= by_cell() / heat_scale
         return heat
 

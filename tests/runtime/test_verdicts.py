@@ -1,4 +1,4 @@
-"""The rule for a verdict, and that a further verdict could not pass for a pass anywhere."""
+"""The rule for a verdict, and that a part for review cannot pass for a pass anywhere."""
 
 from math import nan
 
@@ -20,6 +20,12 @@ def test_gamma_itself_passes_and_nan_does_not():
     scores = [np.nextafter(-3, -4), -3, 0, nan]
     assert passes(np.array(scores), -3).tolist() == [False, True, True, False]
     assert [verdict_of(score, -3) for score in scores] == ["reject", "pass", "pass", "reject"]
+
+
+@pytest.mark.parametrize(("top", "at_gamma"), [(0, "review"), (-3, "pass"), (-9, "pass")])
+def test_a_band_takes_only_from_the_passes(top, at_gamma):
+    verdicts = [verdict_of(score, -3, top) for score in (-4, -3, 0, nan)]
+    assert verdicts == ["reject", at_gamma, "pass", "reject"]
 
 
 @pytest.mark.parametrize(

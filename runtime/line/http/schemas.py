@@ -30,6 +30,7 @@ class Answer(BaseModel):
     gamma: float | None
     model_id: str | None
     error: str | None = None
+    review_gamma: float | None = None
     provisional: bool | None = None
     p_value: float | None = None
     terms: dict[str, float] | None = None
