@@ -59,9 +59,11 @@ class Assessment:
     @property
     def promise(self) -> str:
         rate, confidence = self.threshold.false_reject, self.threshold.confidence
+        sure = f"with {100 * confidence:g}% confidence" if confidence else "on average"
+        if missed := self.threshold.miss_rate:
+            return f"at most {100 * missed:.3g}% of defective parts are missed, {sure}"
         if rate is None:
             return "no false-reject rate is promised"
-        sure = f"with {100 * confidence:g}% confidence" if confidence else "on average"
         return f"at most {100 * rate:.3g}% of good parts are rejected, {sure}"
 
     def as_dict(self) -> dict[str, Any]:

@@ -126,6 +126,7 @@ def _threshold(method: Method, choice: Choice, sample: Sample, current: Threshol
         gamma=choice.gamma,
         method=method.name,
         false_reject=choice.false_reject,
+        miss_rate=choice.miss_rate,
         confidence=choice.confidence,
         good_count=len(sample.good),
         defective_count=len(sample.defective),

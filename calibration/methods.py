@@ -33,6 +33,7 @@ class Choice:
     false_reject: float | None = None  # promised
     confidence: float | None = None
     note: str | None = None
+    miss_rate: float | None = None  # promised
 
 
 class Method(Record):
@@ -144,7 +145,7 @@ class MissRate(Method):
     def choose(self, good: Floats, defective: Floats) -> Choice:
         rank = max(1, rank_for(len(defective), self.rate, self.confidence))  # a fold has fewer
         gamma = np.nextafter(np.sort(defective)[-rank], np.inf)
-        return Choice(float(gamma), note=f"gamma is set for a miss rate of at most {self.rate:.1%}")
+        return Choice(float(gamma), miss_rate=self.rate, confidence=self.confidence)
 
 
 class BestF1(Method):

@@ -55,6 +55,7 @@ class Threshold(Record):
     method: str
     provisional: bool = False  # set by export, not on the site's own frames
     false_reject: float | None = None  # the rate that the method promises, if any
+    miss_rate: float | None = None  # or this one
     confidence: float | None = None  # with which it holds; None promises it on average
     review: float | None = None  # the share of good parts that the review band may take
     review_gamma: float | None = None  # the band runs from γ up to this score
