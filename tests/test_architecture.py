@@ -32,9 +32,10 @@ LAYERS = {
     ],
     "runtime.line": [
         "health shots",
-        "models sources verdicts",
-        "outputs picking",
-        "station",
+        "parts sources verdicts",
+        "models outputs picking",
+        "cameras",
+        "settings station",
         "http plc",
         "assembly",
     ],

@@ -26,7 +26,7 @@ def capture(out: Path, count: int, **options: Any) -> None:
             if verdict.shot.error:
                 log.warning("%s", verdict.shot.error)
                 continue
-            click.echo(printable(str(save_shot(verdict.shot, out))))
+            click.echo(printable(str(save_shot(verdict, out))))
             if (saved := saved + 1) == count:
                 station.stop()
     log.info("saved %d images in %s", saved, out)

@@ -3,16 +3,24 @@
 import os
 import re
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..line.assembly import Address, LineSettings
+from ..line.settings import Address, CameraSetup, LineSettings
+from ..line.shots import LineError
 from ..line.sources.camera import CameraSettings
+from ..line.verdicts import ONLY_VIEW
 from .options import together
+
+Options = dict[str, Any]  # by the names of a command's parameters
+
+_OF_A_SETUP = {field.name for field in fields(CameraSetup)} - {"views", "camera_settings"}
+CAMERA_OPTIONS = _OF_A_SETUP | CameraSettings.model_fields.keys()  # each view may have its own
 
 _SECONDS = click.FloatRange(min=0, min_open=True, max=86400)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -46,7 +54,6 @@ address_option = partial(click.option, callback=_address, metavar="[HOST:]PORT")
 line_options = together(
     click.option(
         "--camera",
-        required=True,
         envvar="GPND_CAMERA",
         help="An index, a stream URL, a video file or a hot folder.",
     ),
@@ -77,6 +84,11 @@ line_options = together(
         metavar="PATTERN",
         help="Pair a hot folder's files with triggers by name, as in 'part_{sequence}_*.png'.",
     ),
+    click.option(
+        "--part-in-name",
+        metavar="PATTERN",
+        help="Where a hot folder's file names hold the part's id, as in '{part}_top.png'.",
+    ),
     address_option("--http", help="Serve the live page and its API."),
     address_option("--modbus", help="Serve Modbus TCP."),
     click.option("--mqtt", metavar="URL", help="mqtt[s]://[user@]host[:port][/prefix]"),
@@ -84,11 +96,35 @@ line_options = together(
 )
 
 
-def line_settings(options: dict[str, Any], writes_to: Path | None) -> LineSettings:
-    if writes_to and writes_to.resolve().is_relative_to(os.path.realpath(options["camera"])):
+def line_settings(
+    options: Options, writes_to: Path | None, views: Mapping[str, Options] | None = None
+) -> LineSettings:
+    """Each view has the camera options in `options`, and its own in their place."""
+    by_camera: dict[str, dict[str, Options]] = {}
+    for name, own in (views or {ONLY_VIEW: {}}).items():
+        if not (camera := own.get("camera", options["camera"])):
+            raise click.UsageError(f"view {name} has no camera" if views else "give a --camera")
+        place = os.path.realpath(camera) if os.path.exists(camera) else camera  # noqa: PTH110
+        by_camera.setdefault(place, {})[name] = own
+    cameras = tuple(_setup(options, sharing) for sharing in by_camera.values())
+    if writes_to and any(camera.holds(writes_to) for camera in cameras):
         raise click.UsageError("images saved inside the hot folder would be judged again")
-    camera = {name: options.pop(name) for name in CameraSettings.model_fields}
-    return LineSettings(camera_settings=CameraSettings(**camera), **options)
+    rest = {field.name: options[field.name] for field in fields(LineSettings)[1:]}
+    return LineSettings(cameras, **rest)
+
+
+def _setup(options: Options, views: Mapping[str, Options]) -> CameraSetup:
+    """Of one camera. What one of its views sets holds for them all."""
+    own: Options = {}
+    for view in views.values():
+        if clashes := [n for n in view.keys() & own.keys() - {"camera"} if view[n] != own[n]]:
+            key = min(clashes).removesuffix("_s")
+            raise LineError(f"the views {', '.join(views)} share a camera, but differ in {key}")
+        own |= view
+    merged = options | own
+    driver = CameraSettings(**{name: merged[name] for name in CameraSettings.model_fields})
+    chosen = {name: merged[name] for name in _OF_A_SETUP}
+    return CameraSetup(views=tuple(views), camera_settings=driver, **chosen)
 
 
 def on_signal(stop: Callable[[], None]) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from ..errors import needs_extra
-from ..line.assembly import Address, http_token
+from ..line.assembly import http_token
+from ..line.settings import Address
 from ..scorer import Scorer
 from ..scoring.engine import Device
 from .line_options import address_option, on_signal

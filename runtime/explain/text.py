@@ -39,7 +39,7 @@ def _csv_cell(value: object) -> object:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def _table_line(record: Mapping[str, Any]) -> str:
+def table_line(record: Mapping[str, Any]) -> str:
     source = (
         f"{record['source']}, frame {record['frame']}" if "frame" in record else record["source"]
     )
@@ -54,8 +54,15 @@ def _table_line(record: Mapping[str, Any]) -> str:
 class LineWriter:
     """Writes the header at once, and flushes each line, so that a reader never waits."""
 
-    def __init__(self, stream: TextIO, format: str, columns: Sequence[str] = COLUMNS) -> None:
-        self._stream, self._format, self._columns = stream, format, (*columns, *_DETAILS)
+    def __init__(
+        self,
+        stream: TextIO,
+        format: str,
+        columns: Sequence[str] = COLUMNS,
+        last_columns: Sequence[str] = (),
+    ) -> None:
+        self._stream, self._format = stream, format
+        self._columns = (*columns, *_DETAILS, *last_columns)
         self._csv = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
         if format == "csv":
             stream.write(",".join(self._columns) + "\n")
@@ -64,8 +71,15 @@ class LineWriter:
 
     def write(self, record: Mapping[str, Any]) -> None:
         if self._format == "csv":
-            self._csv.writerow(_csv_cell(record.get(column)) for column in self._columns)
+            cells = self.cells(record)
+            self._csv.writerow(_csv_cell(cells.get(column)) for column in self._columns)
         else:
-            line = json.dumps(record) if self._format == "jsonl" else _table_line(record)
+            line = json.dumps(record) if self._format == "jsonl" else self.text(record)
             self._stream.write(line + "\n")
         self._stream.flush()
+
+    def cells(self, record: Mapping[str, Any]) -> Mapping[str, Any]:
+        return record
+
+    def text(self, record: Mapping[str, Any]) -> str:
+        return table_line(record)

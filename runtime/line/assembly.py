@@ -4,45 +4,24 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal
 
 from ..errors import FrameError, needs_extra
 from ..inputs.decoding import read_image
 from ..inputs.image import of_images
+from .cameras import Camera
 from .models import Models
+from .parts import name_pattern
 from .picking.pairing import OnTrigger
 from .picking.picker import EveryFrame, Picker
 from .picking.presence.gate import PresenceGate
 from .picking.presence.picker import OnPresence
 from .picking.triggers import Triggers
+from .settings import CameraSetup, LineSettings
 from .shots import LineError, Source
 from .sources import open_source
-from .sources.camera import CameraSettings
 from .station import Station
 
-Address = tuple[str, int]
-
 log = logging.getLogger("gpnd")
-
-
-@dataclass(frozen=True)
-class LineSettings:
-    camera: str = field(repr=False)  # it may hold a password
-    camera_settings: CameraSettings | None = None
-    stall_s: float = 2
-    pick: Literal["every", "trigger", "presence"] = "every"
-    empty: Path | None = None
-    deadline_s: float = 1
-    trigger_delay_s: float = 0
-    http: Address | None = None
-    modbus: Address | None = None
-    mqtt: str | None = field(default=None, repr=False)
-    mqtt_ca: Path | None = None
-    dwell_s: float = 1
-    sequence_in_name: str | None = None
-    gate_box: tuple[int, int, int, int] | None = None
 
 
 def http_token() -> str | None:
@@ -52,53 +31,47 @@ def http_token() -> str | None:
 
 @contextmanager
 def open_station(settings: LineSettings, models: Models) -> Iterator[Station]:
-    gate = _gate(settings, models)
-    _check(settings)
+    triggers = _triggers(settings) if settings.pick == "trigger" else None
     with ExitStack() as stack:
-        source = stack.enter_context(
-            open_source(
-                settings.camera,
-                settings.camera_settings,
-                settings.stall_s,
-                settings.sequence_in_name,
-            )
-        )
-        station = Station(source, models, _picker(settings, source, gate))
+        cameras = [_camera(setup, models, triggers, stack) for setup in settings.cameras]
+        station = Station(cameras, models)
         with needs_extra("line"):
             _listen(station, settings, stack)
         yield station
 
 
-def _gate(settings: LineSettings, models: Models) -> PresenceGate | None:
-    if not settings.empty:
-        if settings.gate_box:
-            raise LineError("--gate-box goes with --empty, a frame of the empty conveyor")
+def _triggers(settings: LineSettings) -> Triggers:
+    longest_delay_s = max(setup.trigger_delay_s for setup in settings.cameras)
+    return Triggers(settings.deadline_s, longest_delay_s, settings.dwell_s)
+
+
+def _camera(
+    setup: CameraSetup, models: Models, triggers: Triggers | None, stack: ExitStack
+) -> Camera:
+    gate, pattern = _gate(setup, models), setup.part_in_name and name_pattern(setup.part_in_name)
+    source = stack.enter_context(
+        open_source(setup.camera, setup.camera_settings, setup.stall_s, setup.sequence_in_name)
+    )
+    return Camera(source, _picker(setup, source, triggers, gate), setup.views, pattern or None)
+
+
+def _gate(setup: CameraSetup, models: Models) -> PresenceGate | None:
+    if not setup.empty:
         return None
-    images = of_images(models.scorer.design.preprocessing) if models.scorer else None
+    scorer = models.scorers.get(setup.views[0])
+    images = of_images(scorer.design.preprocessing) if scorer else None
     white_level = images.white_level if images else None
     try:
-        return PresenceGate(read_image(settings.empty), white_level, settings.gate_box)
+        return PresenceGate(read_image(setup.empty), white_level, setup.gate_box)
     except FrameError as error:
-        raise LineError(f"{settings.empty}: {error}") from None
+        raise LineError(f"{setup.empty}: {error}") from None
 
 
-def _check(settings: LineSettings) -> None:
-    if settings.pick == "trigger":
-        if not (settings.http or settings.modbus or settings.mqtt):
-            raise LineError("--pick trigger needs --modbus, --mqtt or --http to hear the triggers")
-    elif settings.sequence_in_name:
-        raise LineError("--sequence-in-name goes with --pick trigger")
-    elif (settings.pick == "presence") != bool(settings.empty):
-        raise LineError(
-            "--pick presence goes with --empty, a frame of the empty conveyor; "
-            "gpnd-runtime capture --count 1 takes one"
-        )
-
-
-def _picker(settings: LineSettings, source: Source, gate: PresenceGate | None) -> Picker:
-    if settings.pick == "trigger":
-        triggers = Triggers(settings.deadline_s, settings.trigger_delay_s, settings.dwell_s)
-        return OnTrigger(triggers, source, gate)
+def _picker(
+    setup: CameraSetup, source: Source, triggers: Triggers | None, gate: PresenceGate | None
+) -> Picker:
+    if triggers:
+        return OnTrigger(triggers, source, gate, triggers.delay_s - setup.trigger_delay_s)
     return OnPresence(gate) if gate else EveryFrame()
 
 

@@ -1,6 +1,7 @@
-"""The named models of a line, of which one is active, with its calibration kept up to date."""
+"""The products of a line, of which one is active: a model for each view, and its calibration."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..errors import GpndError, ModelError
@@ -11,6 +12,9 @@ from ..scorer import Scorer
 from .health.alarms import Alarms
 from .health.drift import Drift
 from .shots import LineError, Shot
+from .verdicts import ONLY_VIEW, by_view
+
+Product = Path | Mapping[str, Path]  # its model's folder, or one for each view
 
 _PROVISIONAL = "gamma is export's first guess: run gpnd-calibrate on this line's good parts"
 
@@ -22,44 +26,93 @@ class CalibrationWatch:
         self.scorer = scorer
         self._stamp: object = None
 
-    def refresh(self, alarms: Alarms) -> bool:
-        """Whether the file has changed."""
+    def refresh(self, alarms: Alarms) -> None:
+        for name, cause in self.news().items():
+            alarms.set(name, cause)
+
+    def news(self) -> dict[str, str | None]:
+        """The cause of each of its alarms if the file has changed, and otherwise nothing."""
         try:
             status = (self.scorer.folder / CALIBRATION).stat()
             stamp: object = status.st_mtime_ns, status.st_size, status.st_ino
         except OSError as error:
             stamp = error.errno
         if stamp == self._stamp:
-            return False
-        self._stamp = stamp
+            return {}
+        self._stamp, broken = stamp, None
         try:
             self.scorer.reload_calibration()
-            alarms.set("calibration", None)
         except ModelError as error:
-            alarms.set("calibration", f"{error}; gamma stays {self.scorer.gamma:.2f}")
-        alarms.set("provisional", _PROVISIONAL if self.scorer.threshold.provisional else None)
-        return True
+            broken = f"{error}; gamma stays {self.scorer.gamma:.2f}"
+        provisional = _PROVISIONAL if self.scorer.threshold.provisional else None
+        return {"calibration": broken, "provisional": provisional}
+
+
+class _ViewModel:
+    """One view's model, with the alarms that are its own."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer, self._calibration = scorer, CalibrationWatch(scorer)
+        self._drift = Drift(scorer.threshold.reference)
+        self.causes: dict[str, str | None] = {}
+
+    def refresh(self) -> None:
+        if causes := self._calibration.news():
+            self.causes, self._drift = causes, Drift(self.scorer.threshold.reference)
+
+    def judge(self, shot: Shot) -> Result | Fault:
+        if shot.error or shot.image is None:
+            return self.scorer.fault(shot.source, shot.error or "no frame")
+        try:
+            outcome = next(self.scorer.score_each([shot.image]))
+        except GpndError as error:
+            return self.scorer.fault(shot.source, error)
+        if isinstance(outcome, Result):
+            self.causes["drift"] = self._drift.observe(outcome)
+        return outcome
 
 
 class Models:
-    """With several models and none selected, as after a restart, every verdict is an error."""
+    """With several products and none selected, as after a restart, every verdict is an error."""
 
     def __init__(
-        self, folders: Mapping[str, Path], load: Callable[[Path], Scorer] = Scorer
+        self, folders: Mapping[str, Product], load: Callable[[Path], Scorer] = Scorer
     ) -> None:
-        self.names, self._folders, self._load = list(folders), folders, load
+        self.names, self._load = list(folders), load
+        self._folders = {
+            name: product if isinstance(product, Mapping) else {ONLY_VIEW: product}
+            for name, product in folders.items()
+        }
+        views = dict.fromkeys(view for product in self._folders.values() for view in product)
+        self.views = tuple(views) or (ONLY_VIEW,)
         self.wanted = self.active = self.names[0] if len(folders) == 1 else None
-        self.scorer: Scorer | None = None
-        for folder in folders.values():  # a broken one is found now, not at the changeover
-            self.scorer = load(folder)
-            if not of_images(self.scorer.design.preprocessing):
-                raise LineError(f"{folder} scores table rows, not frames")
-        self._calibration = self.scorer and CalibrationWatch(self.scorer)
-        self._drift: Drift | None = None
+        self._loaded: dict[str, _ViewModel] = {}
+        for name in self.names:  # a broken one is found now, not at the changeover
+            self._loaded = self._open(name)
+        self._pool = ThreadPoolExecutor(len(self.views))
         # Counts and not flags, so that a request made while a model loads is not lost.
         self._selections_asked = self._selections_done = 0
         self._reloads_asked = self._reloads_done = 0
         self._obstacle = "no model is selected"
+
+    def _open(self, name: str) -> dict[str, _ViewModel]:
+        """All of a product's models, or an error."""
+        if name not in self._folders:
+            raise ModelError(f"no model is named {name!r}; there are {self.names}")
+        if missing := [view for view in self.views if view not in self._folders[name]]:
+            raise LineError(f"the product {name} names no model for the view {missing[0]}")
+        return {view: self._open_view(self._folders[name][view]) for view in self.views}
+
+    def _open_view(self, folder: Path) -> _ViewModel:
+        scorer = self._load(folder)
+        if not of_images(scorer.design.preprocessing):
+            raise LineError(f"{folder} scores table rows, not frames")
+        return _ViewModel(scorer)
+
+    @property
+    def scorers(self) -> dict[str, Scorer]:
+        """For each view, of the product that was loaded last. It is the active one if `ready`."""
+        return {view: model.scorer for view, model in self._loaded.items()}
 
     def select(self, name: str, *, reload: bool = False) -> None:
         """From any thread. It takes effect between frames; an unknown name leaves none active.
@@ -81,34 +134,36 @@ class Models:
             self._selections_done = self._selections_asked
             if not self.ready:
                 self._change(self.wanted or "")
-                for name in ("calibration", "provisional", "drift"):  # of the model before
-                    alarms.set(name, None)
         if self.names:
             alarms.set("model", None if self.ready else self._obstacle)
-        if self._calibration and self.ready and self._calibration.refresh(alarms):
-            self._drift = Drift(self._calibration.scorer.threshold.reference)
+        for model in self._active_models().values():
+            model.refresh()
+        self._report(alarms)
+
+    def _active_models(self) -> dict[str, _ViewModel]:
+        return self._loaded if self.active is not None else {}
+
+    def _report(self, alarms: Alarms) -> None:
+        models = self._active_models()
+        for name in ("calibration", "provisional", "drift"):
+            alarms.set(name, by_view({view: models[view].causes.get(name) for view in models}))
 
     def _change(self, name: str) -> None:
         self.active, self._reloads_done = None, self._reloads_asked
         try:
-            if name not in self._folders:
-                raise ModelError(f"no model is named {name!r}; there are {self.names}")
-            self.scorer = self._load(self._folders[name])
-            self._calibration, self.active = CalibrationWatch(self.scorer), name
+            self._loaded, self.active = self._open(name), name
         except GpndError as error:
             self._obstacle = str(error)
 
-    def judge(self, shot: Shot, alarms: Alarms) -> Result | Fault:
-        if not (self.scorer and self.ready):
-            return Fault(shot.source, shot.error or self._obstacle)
-        if shot.error or shot.image is None:
-            return self.scorer.fault(shot.source, shot.error or "no frame")
-        try:
-            outcome = next(self.scorer.score_each([shot.image]))
-        except GpndError as error:
-            outcome = self.scorer.fault(shot.source, error)
+    def judge(self, shots: Mapping[str, Shot], alarms: Alarms) -> dict[str, Result | Fault]:
+        """Each view's shot by its own model, all at the same time."""
         if not self.ready:
-            return self.scorer.fault(shot.source, "another model was selected meanwhile")
-        if self._drift and isinstance(outcome, Result):
-            alarms.set("drift", self._drift.observe(outcome))
-        return outcome
+            return {view: Fault(s.source, s.error or self._obstacle) for view, s in shots.items()}
+        models = self._loaded
+        jobs = {view: self._pool.submit(models[view].judge, shot) for view, shot in shots.items()}
+        outcomes = {view: job.result() for view, job in jobs.items()}
+        self._report(alarms)
+        if not self.ready:
+            cause = "another model was selected meanwhile"
+            return {view: models[view].scorer.fault(s.source, cause) for view, s in shots.items()}
+        return outcomes

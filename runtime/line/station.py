@@ -1,22 +1,24 @@
-"""The loop: a source, a way to pick frames, a model, and outputs."""
+"""The loop: cameras, a way to pick their frames, a model for each view, and outputs."""
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from time import monotonic
 from typing import Any
 
 from ..result import Fault, Result
+from ..scorer import Scorer
 from ..verdicts import no_verdicts
+from .cameras import Camera, Cameras, Sighted
 from .health.alarms import Alarms
 from .models import Models
 from .outputs import Output
 from .picking.picker import EveryFrame, Picker
-from .picking.triggers import Trigger
-from .shots import Clock, Shot, Source
-from .verdicts import LineVerdict
+from .shots import Clock, LineError, Source
+from .verdicts import LineVerdict, ViewVerdict, new_run_id
+
+Outcomes = Mapping[str, Result | Fault]  # for each view
 
 _TICK_S = 0.1
 _HUNG_S = 10
@@ -26,25 +28,32 @@ log = logging.getLogger("gpnd")
 
 
 class Station:
-    """One thread iterates `verdicts`; others may read its state, fire triggers and `stop` it."""
+    """One thread iterates `verdicts`; others may read its state, fire triggers and `stop` it.
+
+    It takes one source, which all views share, or several cameras that each have their picker.
+    """
 
     def __init__(
         self,
-        source: Source,
+        source: Source | Sequence[Camera],
         models: Models,
         picker: Picker | None = None,
         clock: Clock = monotonic,
     ) -> None:
-        self.source, self.models, self.picker = source, models, picker or EveryFrame()
-        self.clock, self.triggers = clock, self.picker.triggers
+        if not isinstance(source, Sequence):
+            source = [Camera(source, picker or EveryFrame(), models.views)]
+        if sorted(view for camera in source for view in camera.views) != sorted(models.views):
+            raise LineError(f"each of the views {list(models.views)} needs one camera")
+        self.cameras, self.models, self.clock = Cameras(source), models, clock
+        self.run, self.triggers = new_run_id(), self.cameras.triggers
         self.outputs: list[Output[Any]] = []
         self.alarms = Alarms()
         self.counts = no_verdicts()
+        self._view_counts = {view: no_verdicts() for view in models.views}
         self.latest: LineVerdict | None = None
         self.current: LineVerdict | None = None  # the latest that is not of a backlog
         self.ticked = clock()  # the loop's sign of life
         self._stopping = threading.Event()
-        self._last_shot: Shot | None = None
 
     def stop(self) -> None:
         self._stopping.set()
@@ -53,9 +62,9 @@ class Station:
         """Until the source ends or `stop` is called. Then the outputs are flushed."""
         try:
             with self.triggers.pulse.beating() if self.triggers else nullcontext():
-                while not (self._stopping.is_set() or self.source.ended):
+                while not (self._stopping.is_set() or self.cameras.ended):
                     yield from self.step(_TICK_S)
-                    if not self.source.live:
+                    if not self.cameras.live:
                         self._wait_for_outputs()
         finally:
             for output in self.outputs:
@@ -66,72 +75,101 @@ class Station:
     def _wait_for_outputs(self) -> None:
         """A recording can wait, and so loses nothing to a slow output."""
         for output in self.outputs:
-            output.drain(self._stopping, 0 if self.source.ended else _RECORDING_BACKLOG)
+            output.drain(self._stopping, 0 if self.cameras.ended else _RECORDING_BACKLOG)
 
     def step(self, timeout_s: float) -> Iterator[LineVerdict]:
         """One turn of the loop: wait for a shot, and decide what is due."""
-        shot = self.source.get(timeout_s)
-        if shot and shot.image is not None:  # camera SDKs write the next frame over this one
-            shot = replace(shot, image=shot.image.copy())
-        self._tick(shot)
-        for picked, trigger in self.picker.picks(self.source, shot):
-            self.alarms.set("picking", self.picker.trouble)  # in time for this verdict
-            yield self._decide(picked, trigger)
-        self.alarms.set("picking", self.picker.trouble)
+        shots = self.cameras.get(timeout_s)
+        self._tick()
+        for sighted in self.cameras.due(shots):
+            self.alarms.set("picking", self.cameras.trouble)  # in time for this verdict
+            yield self._decide(sighted)
+        self.alarms.set("picking", self.cameras.trouble)
 
-    def _tick(self, shot: Shot | None) -> None:
-        self.ticked, self._last_shot = self.clock(), shot or self._last_shot
+    def _tick(self) -> None:
+        self.ticked = self.clock()
         self.models.refresh(self.alarms)
-        self.alarms.set("source", self.source.outage(self._last_shot))
+        self.alarms.set("source", self.cameras.outage)
         for output in self.outputs:
             output.report(self.alarms)
 
-    def _decide(self, shot: Shot, trigger: Trigger | None) -> LineVerdict:
-        outcome = self.models.judge(shot, self.alarms)
-        if trigger:
+    def _decide(self, sighted: Sighted) -> LineVerdict:
+        outcomes: Outcomes = self.models.judge(sighted.shots, self.alarms)
+        if trigger := sighted.trigger:
             with trigger.lock:
-                if self.clock() > trigger.deadline and not isinstance(outcome, Fault):
-                    error = "the verdict missed its deadline"
-                    outcome = Fault(shot.source, error, outcome.gamma, outcome.model_id)
-                trigger.answer.set_result(verdict := self._record(shot, outcome, trigger.sequence))
+                if self.clock() > trigger.deadline:
+                    outcomes = {view: _too_late(outcome) for view, outcome in outcomes.items()}
+                trigger.answer.set_result(verdict := self._record(sighted, outcomes))
         else:
-            verdict = self._record(shot, outcome, None)
+            verdict = self._record(sighted, outcomes)
         for output in self.outputs:
             output.send(verdict)
         return verdict
 
-    def _record(self, shot: Shot, outcome: Result | Fault, sequence: int | None) -> LineVerdict:
-        self.counts[outcome.verdict] += 1
-        number, model, dropped = self.counts.total(), self.models.active, self.source.dropped
-        now, as_of = self.clock(), (self._last_shot or shot).not_before
-        self.latest = LineVerdict(number, shot, outcome, now, model, sequence, dropped, as_of)
-        if not shot.backlog:
-            self.alarms.note_frame(self._unexplained_error(outcome))
-            self.current = self.latest
-        return self.latest
+    def _record(self, sighted: Sighted, outcomes: Outcomes) -> LineVerdict:
+        self.latest = verdict = LineVerdict(
+            run=self.run,
+            number=self.counts.total() + 1,
+            views=tuple(ViewVerdict(v, sighted.shots[v], outcomes[v]) for v in self.models.views),
+            decided=self.clock(),
+            model=self.models.active,
+            sequence=sighted.trigger.sequence if sighted.trigger else None,
+            part=sighted.part,
+            dropped=self.cameras.dropped,
+            as_of=sighted.as_of,
+        )
+        self._count(verdict)
+        if not verdict.shot.backlog:
+            self.alarms.note_frame(self._unexplained_error(verdict))
+            self.current = verdict
+        return verdict
 
-    def _unexplained_error(self, outcome: Result | Fault) -> str | None:
+    def _count(self, verdict: LineVerdict) -> None:
+        self.counts[verdict.outcome.verdict] += 1
+        for view in verdict.views:
+            self._view_counts[view.name][view.outcome.verdict] += 1
+
+    def _unexplained_error(self, verdict: LineVerdict) -> str | None:
         """One that no other alarm accounts for."""
         explained = not self.models.ready or {"source", "picking"} & self.alarms.active.keys()
-        return outcome.error if isinstance(outcome, Fault) and not explained else None
+        return None if explained else verdict.error
 
     def status(self) -> dict[str, Any]:
         """`healthy` says that it can inspect; other alarms may be active all the same."""
-        alarms, scorer = self.alarms.active, self.models.scorer if self.models.ready else None
+        alarms, scorers = self.alarms.active, self.models.scorers if self.models.ready else {}
+        views = [self._view_status(view, scorers.get(view)) for view in self.models.views]
         return {
-            "healthy": bool(scorer)
+            "healthy": bool(scorers)
             and not {"source", "frames"} & alarms.keys()
-            and not self.picker.trouble
+            and not self.cameras.trouble
             and self.clock() - self.ticked < _HUNG_S,
+            "run": self.run,
             "alarms": alarms,
-            "source": self.source.name,
+            "source": ", ".join(camera.source.name for camera in self.cameras),
             "counts": dict(self.counts),
-            "dropped": self.source.dropped,
-            "unmatched": self.picker.unmatched,
+            "dropped": self.cameras.dropped,
+            "unmatched": self.cameras.unmatched,
             "lost": {output.name: output.lost for output in self.outputs},
             "models": self.models.names,
             "model": self.models.active,
+            "model_id": views[0]["model_id"],
+            "gamma": views[0]["gamma"],
+            "provisional": any(view["provisional"] for view in views) if scorers else None,
+            "views": views,
+        }
+
+    def _view_status(self, view: str, scorer: Scorer | None) -> dict[str, Any]:
+        return {
+            "view": view,
+            "source": self.cameras.sources[view].name,
+            "counts": dict(self._view_counts[view]),
             "model_id": scorer and scorer.model_id,
             "gamma": scorer and scorer.gamma,
             "provisional": scorer and scorer.threshold.provisional,
         }
+
+
+def _too_late(outcome: Result | Fault) -> Fault:
+    if isinstance(outcome, Fault):
+        return outcome
+    return Fault(outcome.source, "the verdict missed its deadline", outcome.gamma, outcome.model_id)

@@ -43,12 +43,22 @@ class Answer(BaseModel):
     _spell_out = model_validator(mode="before")(_spelt_out)
 
 
-class LineAnswer(Answer):
-    number: int
+class ViewAnswer(Answer):
+    view: str
     frame: int
     time: str
+
+
+class LineAnswer(ViewAnswer):
+    """The part's verdict, with the fields of its worst view."""
+
+    id: str
+    run: str
+    number: int
     age_ms: float
     sequence: int | None
+    part: str | None
     model: str | None
     dropped: int
     backlog: bool
+    views: list[ViewAnswer]

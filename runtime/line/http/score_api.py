@@ -129,7 +129,7 @@ def _row(body: bytes) -> Any:
 
 def _picture(result: Result, frame: Frame) -> Response:
     picture = encode_image(result.overlay(frame), ".jpg")
-    return Response(picture, headers={"X-LineVerdict": result.verdict}, media_type="image/jpeg")
+    return Response(picture, headers={"X-Verdict": result.verdict}, media_type="image/jpeg")
 
 
 def score_app(scorer: Scorer, token: str | None = None, clock: Clock = monotonic) -> FastAPI:
@@ -142,7 +142,7 @@ def score_app(scorer: Scorer, token: str | None = None, clock: Clock = monotonic
 
     @routes.post("/overlay", response_class=Response, responses=_FAULTS, openapi_extra=_BODY)
     async def overlay(request: Request) -> Response:
-        """The image with its heat map, as JPEG. The X-LineVerdict header holds the verdict."""
+        """The image with its heat map, as JPEG. The X-Verdict header holds the verdict."""
         return await service.answer(request, _picture)
 
     @routes.get("/info")

@@ -68,6 +68,22 @@ class _Metrics(Collector):
         for name in ("healthy", "gamma", "log_density", "latency_ms"):
             if status.get(name) is not None:
                 yield GaugeMetricFamily(f"gpnd_{name}", f"the latest {name}", float(status[name]))
+        if views := status.get("views"):
+            yield from _of_views(views)
+
+
+def _of_views(views: list[dict[str, Any]]) -> Iterator[Metric]:
+    verdicts = CounterMetricFamily("gpnd_view_verdicts", "by view", labels=["view", "verdict"])
+    for view in views:
+        for verdict, count in view["counts"].items():
+            verdicts.add_metric([view["view"], verdict], count)
+    yield verdicts
+    for name in ("gamma", "log_density", "latency_ms"):
+        gauge = GaugeMetricFamily(f"gpnd_view_{name}", f"the latest {name}", labels=["view"])
+        for view in views:
+            if view.get(name) is not None:
+                gauge.add_metric([view["view"]], view[name])
+        yield gauge
 
 
 def make_app(routes: APIRouter, status: Status, token: str | None) -> FastAPI:

@@ -20,6 +20,7 @@ from .server import make_app
 
 _RECORDS, _RECENT_PICTURES, _REJECT_PICTURES = 1000, 4, 8
 _PICTURE_PX = 960
+_OF_THE_LATEST = ("log_density", "latency_ms")
 
 
 class History:
@@ -36,14 +37,16 @@ class History:
             self.rejects.append(verdict)
         self.records.append(verdict.as_dict())
 
-    def picture(self, number: int | None, heat: bool) -> Response:
+    def picture(self, number: int | None, name: str | None, heat: bool) -> Response:
         kept = (*self.rejects.copy(), *self.recent.copy())
         verdict = next((v for v in reversed(kept) if number in (None, v.number)), None)
-        if verdict is None or (image := verdict.shot.image) is None:
-            raise HTTPException(404, "this verdict has no picture, or it is no longer kept")
-        if heat and isinstance(verdict.outcome, Result):
-            image = verdict.outcome.overlay(image, max_side=_PICTURE_PX)
-        headers = {"X-LineVerdict": verdict.outcome.verdict, "X-Number": str(verdict.number)}
+        views = {view.name: view for view in verdict.views} if verdict else {}
+        view = verdict and views.get(name or verdict.worst.name)
+        if not (verdict and view) or (image := view.shot.image) is None:
+            raise HTTPException(404, "this verdict has no such picture, or it is no longer kept")
+        if heat and isinstance(view.outcome, Result):
+            image = view.outcome.overlay(image, max_side=_PICTURE_PX)
+        headers = {"X-Verdict": verdict.outcome.verdict, "X-Number": str(verdict.number)}
         return Response(encode_image(displayable(image), ".jpg"), 200, headers, "image/jpeg")
 
 
@@ -59,20 +62,25 @@ def watch_app(station: Station, token: str | None = None) -> FastAPI:
 
     @routes.get("/rejects", response_model=list[LineAnswer])
     async def rejects() -> list[dict[str, Any]]:
-        """The last 8 rejects."""
+        """The last 8 rejects and reviews."""
         return [verdict.as_dict() for verdict in history.rejects.copy()]
 
     @routes.get("/overlay", response_class=Response)
-    def overlay(number: int | None = None, heat: bool = True) -> Response:
-        """The JPEG of the latest verdict, or of one of the last 4 verdicts or 8 rejects."""
-        return history.picture(number, heat)
+    def overlay(number: int | None = None, heat: bool = True, view: str | None = None) -> Response:
+        """The JPEG of the latest verdict, or of one of the last 4 verdicts or 8 rejects.
+
+        It shows the worst view, unless `view` names another.
+        """
+        return history.picture(number, view, heat)
 
     @routes.post("/trigger", response_model=LineAnswer)
-    async def trigger(sequence: Annotated[int | None, Query(ge=0)] = None) -> dict[str, Any]:
-        """Judge the next frame, and answer with its verdict."""
+    async def trigger(
+        sequence: Annotated[int | None, Query(ge=0)] = None, part: str | None = None
+    ) -> dict[str, Any]:
+        """Judge the next frame, and answer with its verdict. `part` is the part's id."""
         if not station.triggers:
             raise HTTPException(409, "triggers need --pick trigger")
-        answer = asyncio.wrap_future(station.triggers.fire(sequence).answer)
+        answer = asyncio.wrap_future(station.triggers.fire(sequence, part=part).answer)
         try:
             return (await asyncio.wait_for(answer, station.triggers.patience_s)).as_dict()
         except TimeoutError:
@@ -87,7 +95,10 @@ def watch_app(station: Station, token: str | None = None) -> FastAPI:
 
     def status() -> dict[str, Any]:
         latest = station.latest.as_dict() if station.latest else {}
-        return station.status() | {key: latest.get(key) for key in ("log_density", "latency_ms")}
+        now = station.status()
+        for view, judged in zip(now["views"], latest.get("views", ()), strict=False):
+            view |= {key: judged[key] for key in _OF_THE_LATEST}
+        return now | {key: now["views"][0].get(key) for key in _OF_THE_LATEST}
 
     app = make_app(routes, status, token)
     page = files(__package__).joinpath("page.html").read_text("utf-8")

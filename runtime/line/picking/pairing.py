@@ -8,6 +8,7 @@ import logging
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from weakref import WeakSet
 
 from ...errors import FrameError
 from ..shots import Clock, LineError, Shot, Source
@@ -128,29 +129,40 @@ _PROOFS = {"time": _ByTime, "order": _ByOrder, "sequence": _BySequence}
 
 
 class OnTrigger(Picker):
-    """With a gate, a triggered frame of the empty conveyor is an error whatever its score."""
+    """With a gate, a triggered frame of the empty conveyor is an error whatever its score.
+
+    Several cameras may share the triggers. `lead_s` is how much sooner than the slowest one's
+    this camera's frames arrive.
+    """
 
     triggers: Triggers
 
     def __init__(
-        self, triggers: Triggers, source: Source, gate: PresenceGate | None = None
+        self,
+        triggers: Triggers,
+        source: Source,
+        gate: PresenceGate | None = None,
+        lead_s: float = 0,
     ) -> None:
         if not source.live:
             raise LineError("triggers need a live source, not a video file")
         self.triggers, self._gate, self._number = triggers, gate, 0
         self._proof = _PROOFS[source.paired_by](source, triggers.clock)
-        triggers.on_fire = source.on_trigger
+        self._lead_s = lead_s
+        self._served = WeakSet[Trigger]()  # by this camera, while they wait for the others
+        triggers.on_fire.append(source.on_trigger)
         source.expect_triggers()
 
     def picks(self, source: Source, shot: Shot | None) -> Iterator[Pick]:
         due = list(self._pair(source, shot))
         self.trouble, self.unmatched = self._proof.trouble, self._proof.unmatched
+        self._served.update(trigger for _, trigger in due if trigger)
         yield from due
 
     def _pair(self, source: Source, shot: Shot | None) -> Iterator[Pick]:
         self._number = shot.number if shot else self._number
         outage = source.outage(shot) if shot else None
-        waiting, triggers = None, self.triggers.unanswered()
+        waiting, triggers = None, [t for t in self.triggers.unanswered() if t not in self._served]
         for trigger in triggers:
             if error := trigger.refusal or outage or self._overdue(trigger):
                 self._proof.missed(trigger)
@@ -160,8 +172,15 @@ class OnTrigger(Picker):
         if shot and outage and not triggers:
             yield shot, None
         is_new_frame = shot and not (outage or shot.backlog)
-        if answer := self._proof.match(shot if is_new_frame else None, waiting):
+        if answer := self._proof.match(shot if is_new_frame else None, self._as_seen(waiting)):
             yield self._checked(answer), waiting
+
+    def _as_seen(self, trigger: Trigger | None) -> Trigger | None:
+        """With the times at which this camera's frames of the part arrive."""
+        if trigger is None:
+            return None
+        earliest, leaves = trigger.earliest - self._lead_s, trigger.leaves - self._lead_s
+        return replace(trigger, earliest=earliest, leaves=leaves)
 
     def _overdue(self, trigger: Trigger) -> str | None:
         is_late = self.triggers.clock() > trigger.deadline

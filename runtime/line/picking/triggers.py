@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from time import monotonic
 
+from ..parts import unfit
 from ..shots import Clock
 from ..verdicts import LineVerdict
 from .pulse import Pulse
@@ -22,6 +23,7 @@ class Trigger:
     earliest: float
     leaves: float
     deadline: float
+    part: str | None = None  # its id
     refusal: str | None = None  # why no frame can answer it
     answer: Future[LineVerdict] = field(default_factory=Future)
     # Held while the deadline is tested, to give the answer or to show that there is none.
@@ -38,12 +40,12 @@ class Triggers:
         dwell_s: float = 1,
         clock: Clock = monotonic,
     ) -> None:
-        self._deadline_s, self._delay_s = deadline_s, delay_s
+        self._deadline_s, self.delay_s = deadline_s, delay_s  # the delay of the slowest camera
         self._dwell_s = min(dwell_s, deadline_s)
         self.clock, self.pulse = clock, Pulse(clock)
         self.patience_s = delay_s + deadline_s + 1  # even a fault has been given by then
         self.highest_sequence: int | None = None  # that every listener can show
-        self.on_fire: Callable[[], None] = lambda: None
+        self.on_fire: list[Callable[[], None]] = []
         self.latest: Trigger | None = None
         self._open: deque[Trigger] = deque(maxlen=_MOST_OPEN)
         self._lock = threading.Lock()
@@ -56,21 +58,29 @@ class Triggers:
             return [trigger for trigger in self._open if not trigger.answer.done()]
 
     def fire(
-        self, sequence: int | None = None, held_s: float = 0, refusal: str | None = None
+        self,
+        sequence: int | None = None,
+        held_s: float = 0,
+        refusal: str | None = None,
+        part: str | None = None,
     ) -> Trigger:
         """With no sequence, the next one. `held_s` is how long its carrier may have held it."""
+        part = (part or "").strip()  # a PLC pads it, and a scanner ends it with a line break
+        unfit_id = unfit(part)
         with self._lock:
             sequence = self._next_sequence() if sequence is None else sequence
             held_s = max(held_s, self.pulse.held_s())
-            earliest = self.clock() + self._delay_s
+            earliest = self.clock() + self.delay_s
             start = earliest - held_s
             trigger = Trigger(sequence, earliest, start + self._dwell_s, start + self._deadline_s)
             overrun = self._overrun(start)
-            trigger.refusal = refusal or self._unusable(sequence, held_s) or overrun
+            trigger.refusal = refusal or unfit_id or self._unusable(sequence, held_s) or overrun
+            trigger.part = None if unfit_id else part or None
             trigger.answer.set_running_or_notify_cancel()  # a client that leaves cannot cancel it
             self._open.append(trigger)
             self.latest = trigger
-        self.on_fire()
+        for tell in self.on_fire:
+            tell()
         return trigger
 
     def _next_sequence(self) -> int:

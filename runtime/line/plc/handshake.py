@@ -10,29 +10,51 @@ from ..verdicts import LineVerdict
 
 
 @dataclass(frozen=True)
+class ViewSignals:
+    name: str
+    verdict: Verdict | None  # None while there is no valid result
+    log_density: float  # NaN unless the view was judged
+    gamma: float  # that it was judged by, or else the active model's; NaN with no product
+
+
+@dataclass(frozen=True)
 class Signals:
     busy: bool
     verdict: Verdict | None  # None while there is no valid result
     fault: bool  # the verdict is an error, or there is none and the station cannot inspect
     sequence: int
-    log_density: float  # NaN unless the part was judged
+    part: str | None  # the id of the part that `busy` or `verdict` is about
+    id: str | None  # of the verdict, once the station has given it
+    views: tuple[ViewSignals, ...]
     heartbeat: int  # counts half seconds while the loop runs
     alarms: dict[str, str]
     product: str | None
+
+    @property
+    def worst(self) -> ViewSignals:
+        """The view whose verdict is the part's. While there is no result, the first."""
+        return next(view for view in self.views if view.verdict == self.verdict)
 
 
 @dataclass(frozen=True)
 class _Shown:
     sequence: int = 0
-    result: Result | None = None
-    failed: bool = False
+    part: str | None = None
+    answer: LineVerdict | None = None
+    failed: bool = False  # whatever the answer says
     busy: bool = False
 
     @property
     def verdict(self) -> Verdict | None:
         if self.failed:
             return "error"
-        return self.result.verdict if self.result else None
+        return self.answer.outcome.verdict if self.answer else None
+
+    def view(self, place: int, name: str, gamma: float | None) -> ViewSignals:
+        outcome = self.answer.views[place].outcome if self.answer and not self.failed else None
+        if isinstance(outcome, Result):
+            return ViewSignals(name, outcome.verdict, outcome.log_density, outcome.gamma)
+        return ViewSignals(name, self.verdict and "error", nan, nan if gamma is None else gamma)
 
 
 class Handshake:
@@ -44,31 +66,35 @@ class Handshake:
         self._level: bool | None = None  # of the trigger signal; unknown after a start
         self._failed: LineVerdict | None = None  # once shown as a fault, it stays one
 
-    def set_trigger(self, level: bool, sequence: int) -> None:
+    def set_trigger(self, level: bool, sequence: int, part: str | None = None) -> None:
         """For a PLC that holds a signal: only a rise that we saw from its start is a trigger."""
         before, self._level = self._level, level
         if level and not before and self._station.triggers:
             stale = "the trigger was already 1 when the station started: write 0 first"
-            self._station.triggers.fire(sequence, refusal=stale if before is None else None)
+            refusal = stale if before is None else None
+            self._station.triggers.fire(sequence, refusal=refusal, part=part)
 
-    def request(self, sequence: int | None, held_s: float = 0) -> None:
+    def request(self, sequence: int | None, held_s: float = 0, part: str | None = None) -> None:
         """For a trigger that is a message, which its carrier may have held for `held_s`."""
         if self._station.triggers:
-            self._station.triggers.fire(sequence, held_s)
+            self._station.triggers.fire(sequence, held_s, part=part)
 
     def select(self, product: str) -> None:
         self._station.models.select(product)
 
     def signals(self) -> Signals:
         station = self._station
-        healthy = station.status()["healthy"]
+        status = station.status()
+        healthy, views = status["healthy"], enumerate(status["views"])
         shown = self._triggered() if self.takes_triggers else self._untriggered(healthy)
         return Signals(
             busy=shown.busy,
             verdict=shown.verdict,
-            fault=shown.failed or not (healthy or shown.verdict or shown.busy),
+            fault=shown.verdict == "error" or not (healthy or shown.verdict or shown.busy),
             sequence=shown.sequence,
-            log_density=shown.result.log_density if shown.result else nan,
+            part=shown.part,
+            id=shown.answer.id if shown.answer else None,
+            views=tuple(shown.view(place, view["view"], view["gamma"]) for place, view in views),
             heartbeat=int(2 * station.ticked),
             alarms=station.alarms.active,
             product=station.models.active,
@@ -81,7 +107,7 @@ class Handshake:
             if trigger.answer.done():
                 return self._answered(trigger.answer.result(), trigger.sequence)
             is_late = self._station.clock() > trigger.deadline
-        return _Shown(trigger.sequence, failed=is_late, busy=not is_late)
+        return _Shown(trigger.sequence, trigger.part, failed=is_late, busy=not is_late)
 
     def _untriggered(self, healthy: bool) -> _Shown:
         """A result lasts from the capture of the frame that made it due. Later, it is a fault."""
@@ -97,8 +123,6 @@ class Handshake:
         return self._answered(verdict, verdict.number)
 
     def _answered(self, verdict: LineVerdict, sequence: int) -> _Shown:
-        is_sound = verdict is not self._failed and verdict.model == self._station.models.wanted
-        if is_sound and isinstance(verdict.outcome, Result):
-            return _Shown(sequence, verdict.outcome)
-        self._failed = verdict
-        return _Shown(sequence, failed=True)
+        if verdict.model != self._station.models.wanted:
+            self._failed = verdict
+        return _Shown(sequence, verdict.part, verdict, failed=verdict is self._failed)

@@ -13,7 +13,9 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
+from pydantic import Field, StrictInt, StrictStr, ValidationError
 
+from ...schema import Record
 from ..outputs import Output, record_output
 from ..picking.pulse import Pulse, repeating
 from ..shots import LineError
@@ -35,6 +37,21 @@ def _parsed(url: str) -> tuple[SplitResult, str, int]:
         if parts.scheme in _PORTS and parts.hostname and not has_wildcard:
             return parts, parts.hostname, parts.port or _PORTS[parts.scheme]
     raise LineError("expected --mqtt as mqtt[s]://[user:password@]host[:port][/prefix]")
+
+
+class _Request(Record):
+    sequence: int | None = Field(default=None, ge=0, lt=10**18)
+    part: StrictStr | StrictInt | None = None
+
+
+def _request(text: str) -> _Request | None:
+    """A trigger is empty, a sequence number, or a JSON object."""
+    try:
+        if text.isdecimal():
+            return _Request.model_validate({"sequence": text})
+        return _Request.model_validate_json(text or "{}")
+    except ValidationError:
+        return None
 
 
 class Mqtt:
@@ -97,17 +114,18 @@ class Mqtt:
 
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
         text = message.payload.decode(errors="replace").strip()
-        is_sequence = not text or (text.isdecimal() and len(text) <= 18)
         if message.topic.endswith("/model"):
             # A retained name comes again at each reconnection, and must not undo a later choice.
             if text and not (message.retain and self._station.models.wanted):
                 self._handshake.select(text)
-        elif is_sequence and self._handshake.takes_triggers and not message.retain:
-            self._handshake.request(int(text) if text else None, self._pulse.held_s())
+        elif message.retain or not self._handshake.takes_triggers:
+            log.warning("ignored a trigger that is retained, or came without --pick trigger")
+        elif request := _request(text):
+            part = None if request.part is None else str(request.part)
+            self._handshake.request(request.sequence, self._pulse.held_s(), part)
         else:
-            log.warning(
-                "ignored a trigger that is retained, not a number, or without --pick trigger"
-            )
+            expected = '7 or {"sequence": 7, "part": "SN-1"}'
+            log.warning("ignored the trigger %r: expected one like %s", text[:100], expected)
 
     def _publish(self, record: dict[str, Any]) -> None:
         if not self._connected.is_set():

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from contextlib import closing, contextmanager
+from dataclasses import fields
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,9 +14,10 @@ import cv2
 import numpy as np
 from pymodbus.client import ModbusTcpClient
 
-from runtime.line.assembly import LineSettings, open_station
+from runtime.line.assembly import open_station
 from runtime.line.http.server import WebServer
-from runtime.line.plc.modbus import STATUS, STATUS_NAMES, TRIGGER
+from runtime.line.plc.registers import STATUS, STATUS_NAMES, TRIGGER
+from runtime.line.settings import CameraSetup, LineSettings
 from tests.support import free_port, listening, running, until
 
 
@@ -112,15 +114,23 @@ def paused(process):
 def station_on(camera, models, **settings):
     """A running station, and the list of its verdicts so far."""
     settings.setdefault("dwell_s", 30)  # a busy machine must not look like a held-up camera
-    with open_station(LineSettings(str(camera), **settings), models) as station:
-        verdicts = []
-        thread = threading.Thread(target=lambda: [verdicts.append(v) for v in station.verdicts()])
-        thread.start()
-        try:
-            yield station, verdicts
-        finally:
-            station.stop()
-            thread.join()
+    own = {f.name: settings.pop(f.name) for f in fields(CameraSetup) if f.name in settings}
+    cameras = (CameraSetup(str(camera), models.views, **own),)
+    with open_station(LineSettings(cameras, **settings), models) as station, run(station) as seen:
+        yield station, seen
+
+
+@contextmanager
+def run(station):
+    """On a thread. Gives the list of its verdicts so far."""
+    verdicts = []
+    thread = threading.Thread(target=lambda: [verdicts.append(v) for v in station.verdicts()])
+    thread.start()
+    try:
+        yield verdicts
+    finally:
+        station.stop()
+        thread.join()
 
 
 def slowed(models, seconds):

@@ -26,18 +26,18 @@ PASS = Result("", 1, 0, False, None, None, "any", {})
 
 
 class AnyPartPasses:
-    names, active, wanted, ready, scorer = ("any",), "any", "any", True, None
+    names, active, wanted, ready, views = ("any",), "any", "any", True, ("main",)
 
     def __init__(self, line):
-        self._line = line
+        self._line, self.scorers = line, {}
 
     def refresh(self, alarms):
         pass
 
-    def judge(self, shot, alarms):
+    def judge(self, shots, alarms):
         seconds, self._line.scoring_s = self._line.scoring_s, 0
         self._line.run(seconds, loop=False)
-        return Fault(shot.source, shot.error) if shot.error else PASS
+        return {view: Fault(s.source, s.error) if s.error else PASS for view, s in shots.items()}
 
 
 class StreamCamera(Source):

@@ -57,10 +57,10 @@ def test_a_source_may_reuse_its_buffer(models, good, bad):
 
 
 def test_a_repeated_choice_keeps_the_model_and_a_reload_withdraws_it_at_once(models):
-    scorer, alarms = models.scorer, Alarms()
+    scorer, alarms = models.scorers["main"], Alarms()
     models.select("flange")
     models.refresh(alarms)
-    assert models.scorer is scorer
+    assert models.scorers["main"] is scorer
     models.select("flange", reload=True)
     assert not models.ready
     models.refresh(alarms)

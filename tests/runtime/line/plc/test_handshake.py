@@ -84,7 +84,7 @@ def test_a_picker_in_trouble_is_a_fault(models, good):
     with plc_of(station) as plc:
         list(station.step(0))
         assert (plc.status()["pass"], plc.status()["provisional"]) == (1, 0)
-        station.picker.trouble = "the view is not clearing"
+        next(iter(station.cameras)).picker.trouble = "the view is not clearing"
         assert (plc.status()["pass"], plc.status()["fault"]) == (0, 1)
         assert not station.status()["healthy"]
 

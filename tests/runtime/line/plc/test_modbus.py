@@ -8,7 +8,7 @@ import pytest
 
 from examples import parts
 from runtime.line.models import Models
-from runtime.line.plc.modbus import SELECT, STATUS, TRIGGER
+from runtime.line.plc.registers import SELECT, STATUS, TRIGGER
 from tests.runtime.line.rig import line, slowed, watching
 from tests.support import free_port, until
 

@@ -33,8 +33,8 @@ def test_a_slow_scorer_sees_fresh_frames(stream, models):
     with station_on(stream.url, slowed(models, 0.2)) as (station, verdicts):
         until(lambda: len(verdicts) >= 14)
         behind = stream.sent - verdicts[-1].shot.number
-    assert station.source.dropped > 3 * len(verdicts)
-    assert behind < station.source.dropped / 2  # a queue would be as far behind as all of these
+    assert station.cameras.dropped > 3 * len(verdicts)
+    assert behind < station.cameras.dropped / 2  # a queue would be as far behind as all of these
 
 
 def test_camera_settings_are_read_back():
