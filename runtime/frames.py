@@ -3,8 +3,10 @@
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from pydantic import BaseModel
 
 from .arrays import Array
 
@@ -21,6 +23,13 @@ class Prepared:
     # Signs of a wrong pixel format, which `misreading` follows up:
     white_levels: tuple[int, int] | None = None  # the frame's apparent one, below the model's
     mosaic: Array | None = None  # the frame itself, if it looks like a Bayer mosaic
+    made_by: BaseModel | None = field(default=None, repr=False)  # the preprocessing, if known
+
+    def is_from_other_than(self, preprocessing: BaseModel) -> bool:
+        """Another region, mask or scaling gives other values, even in the same shape."""
+        if self.made_by is None or self.made_by is preprocessing:
+            return False
+        return self.made_by.model_dump() != preprocessing.model_dump()
 
     @property
     def digest(self) -> str:

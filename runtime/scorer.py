@@ -94,11 +94,12 @@ class Scorer:
 
     def prepare(self, frame: Frame, *, rgb: bool = False) -> Prepared:
         """The frame as the networks take it. It can be scored in the frame's place."""
-        if isinstance(frame, Prepared):
-            if frame.values.shape != self.design.preprocessing.shape:
-                raise FrameError("the frame was prepared for another model")
-            return frame
-        return self.design.preprocessing.prepare(frame, rgb=rgb)
+        preprocessing = self.design.preprocessing
+        if not isinstance(frame, Prepared):
+            return preprocessing.prepare(frame, rgb=rgb)
+        if frame.values.shape != preprocessing.shape or frame.is_from_other_than(preprocessing):
+            raise FrameError("the frame was prepared for another model, or another region")
+        return frame
 
     def score(self, frame: Frame, *, rgb: bool = False) -> Result:
         """Judge a path, an encoded image, a grey or BGR array (RGB with `rgb`), or a row."""

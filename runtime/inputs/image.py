@@ -84,6 +84,7 @@ class ImagePreprocessing(Record):
             sharpness,
             white_levels=self._white_levels(pixels, brightness),
             mosaic=pixels.astype(pixels.dtype.type) if looks_like_mosaic(pixels) else None,
+            made_by=self,
         )
 
     def _white_levels(self, pixels: Array, brightness: float) -> tuple[int, int] | None:

@@ -158,3 +158,12 @@ def test_cells_and_latents_stay_on_the_device_between_the_graphs(scorer, good, m
         monkeypatch.setattr(graph, "shares_memory", False)
     scorer.score(good)
     assert uploads == [True, False, False]
+
+
+def test_a_frame_prepared_for_another_region_is_refused(scorer, good):
+    own = scorer.design.preprocessing
+    left_half = own.model_copy(update={"roi": (0, 0, 0.5, 1)}).prepare(good)
+    assert left_half.values.shape == own.shape
+    with pytest.raises(FrameError, match="another region"):
+        scorer.score(left_half)
+    assert scorer.score(own.model_copy().prepare(good)).terms == scorer.score(good).terms

@@ -71,7 +71,7 @@ class RowPreprocessing(Record):
             except ValueError as error:
                 raise FrameError(f"column {column.name!r} {error}") from None
         squashed = _LINEAR * np.arcsinh(np.array(values) / _LINEAR)
-        return Prepared(row.source, squashed.astype(np.float32))
+        return Prepared(row.source, squashed.astype(np.float32), made_by=self)
 
     def _as_row(self, frame: Frame) -> Row:
         if isinstance(frame, Row):
