@@ -13,6 +13,7 @@ from calibration.methods import Manual
 from examples import parts
 from runtime import Scorer
 from runtime.line.models import Models
+from tests.runtime.line.cell import with_band
 from tests.runtime.line.rig import Stream
 
 from .support import build, table_lines
@@ -97,3 +98,9 @@ def models(model_copy, scorer, good, bad):
     middle = (scorer.score(good).log_density + scorer.score(bad).log_density) / 2
     calibrate(Scorer(model_copy), method=Manual(gamma=middle))
     return Models({"flange": model_copy})
+
+
+@pytest.fixture(scope="session")
+def banded(image_model, tmp_path_factory):
+    """A model with a review band, and a frame for each verdict."""
+    return with_band(image_model, tmp_path_factory.mktemp("banded") / "model")

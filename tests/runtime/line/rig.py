@@ -16,6 +16,7 @@ from pymodbus.client import ModbusTcpClient
 
 from runtime.line.assembly import open_station
 from runtime.line.http.server import WebServer
+from runtime.line.plc.modbus import Modbus
 from runtime.line.plc.registers import STATUS, STATUS_NAMES, TRIGGER
 from runtime.line.settings import CameraSetup, LineSettings
 from tests.support import free_port, listening, running, until
@@ -88,6 +89,13 @@ class Plc(ModbusTcpClient):
     def ask(self, sequence):
         self.fire(sequence)
         return self.answer()
+
+
+@contextmanager
+def plc_of(station):
+    port = free_port()
+    with closing(Modbus(("127.0.0.1", port), station)), Plc("127.0.0.1", port=port) as plc:
+        yield plc
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from urllib.request import urlopen
 
 from calibration.calibrate import calibrate
 from calibration.methods import Manual
@@ -10,7 +11,9 @@ from examples import parts
 from runtime import Scorer
 from runtime.inputs.decoding import decode_image
 from runtime.line.http.score_api import score_app
+from runtime.line.http.watch_api import watch_app
 from runtime.line.models import Models
+from tests.runtime.line.cell import Cell
 from tests.runtime.line.rig import call, serving, station_on
 from tests.support import free_port, until
 
@@ -80,3 +83,21 @@ def test_the_live_page(stream, models, bad, page, monkeypatch):
         assert int(page.inner_text("#pass")) > 0
     page.wait_for_selector("#verdict:text('offline')")
     assert all(f"http://127.0.0.1:{port}/" in url or url.startswith("data:") for url in requests)
+
+
+def test_each_view_shows_in_pictures_metrics_and_the_page(banded, page):
+    cell = Cell(banded)
+    with serving(watch_app(cell.station)) as port:
+        cell.judge("pass", "review", part="<b>7")
+        page.goto(f"http://127.0.0.1:{port}/")
+        page.wait_for_selector("#verdict.review")
+        assert "part <b>7 · top: pass · side: review" in page.inner_text("#detail")
+        paths = ("/overlay", "/overlay?view=side", "/overlay?view=top", "/overlay?view=x")
+        worst, side, top, unknown = (call(port, "GET", path) for path in paths)
+        assert worst == side != top
+        assert (top[0], unknown[0]) == (200, 404)
+        with urlopen(f"http://127.0.0.1:{port}/overlay") as answer:
+            assert answer.headers["X-Verdict"] == "review"
+        metrics = call(port, "GET", "/metrics")[1].decode()
+        assert 'gpnd_verdicts_total{verdict="pass"} 0' in metrics
+        assert 'gpnd_view_verdicts_total{verdict="review",view="side"} 1' in metrics

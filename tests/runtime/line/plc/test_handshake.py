@@ -1,18 +1,19 @@
 """The handshake's timing, with a clock that moves only when it is told to."""
 
 import threading
-from contextlib import closing, contextmanager
+from math import isnan
+
+import pytest
 
 from runtime.line.models import Models
 from runtime.line.picking.pairing import OnTrigger
 from runtime.line.picking.picker import EveryFrame
 from runtime.line.picking.triggers import Triggers
 from runtime.line.plc.handshake import Handshake
-from runtime.line.plc.modbus import Modbus
 from runtime.line.shots import Shot, Source
 from runtime.line.station import Station
-from tests.runtime.line.rig import Plc
-from tests.support import free_port
+from tests.runtime.line.cell import Cell
+from tests.runtime.line.rig import plc_of
 
 
 class Still(Source):
@@ -34,13 +35,6 @@ def stepped(camera, models, triggered=True):
     """A station that moves only by `step`."""
     picker = OnTrigger(Triggers(clock=camera.clock), camera) if triggered else EveryFrame()
     return Station(camera, models, picker, camera.clock)
-
-
-@contextmanager
-def plc_of(station):
-    port = free_port()
-    with closing(Modbus(("127.0.0.1", port), station)), Plc("127.0.0.1", port=port) as plc:
-        yield plc
 
 
 def test_a_read_between_the_deadline_test_and_the_answer_agrees_with_it(models, good):
@@ -105,3 +99,29 @@ def test_a_sequence_that_the_plc_cannot_read_is_refused(models, good):
         station.triggers.fire()
         list(station.step(0))
         assert plc.answer() == ("pass", 1)
+
+
+def test_the_registers_hold_each_views_score_and_gamma(banded):
+    def floats(address):
+        words = plc.read_holding_registers(address, count=2).registers
+        return plc.convert_from_registers(words, plc.DATATYPE.FLOAT32)
+
+    cell = Cell(banded)
+    with plc_of(cell.station) as plc:
+        assert floats(17) == pytest.approx(cell.station.status()["gamma"])
+        assert isnan(floats(13))
+        top, side = (view.outcome for view in cell.judge("pass", "reject").views)
+        expected = [side.log_density, side.gamma, top.log_density, top.gamma, side.log_density]
+        assert [floats(address) for address in (13, 17, 65, 67, 70)] == pytest.approx(expected)
+        assert plc.status()["view"] == 2
+        cell.station.models.select("lid")
+        assert plc.read_holding_registers(64, count=6).registers[::5] == [3, 3]
+
+
+def test_a_write_into_the_results_changes_nothing(banded):
+    station = Cell(banded).station
+    with plc_of(station) as plc:
+        plc.write_register(0, 0)
+        for address, values in ((0, [1, 1, 0, 1]), (199, [0, 1]), (234, [1, 1]), (400, [1])):
+            assert plc.write_registers(address, values).isError()
+        assert station.triggers.latest is None
