@@ -71,7 +71,7 @@ def _picker(
     setup: CameraSetup, source: Source, triggers: Triggers | None, gate: PresenceGate | None
 ) -> Picker:
     if triggers:
-        return OnTrigger(triggers, source, gate, triggers.delay_s - setup.trigger_delay_s)
+        return OnTrigger(triggers, source, gate, setup.trigger_delay_s)
     return OnPresence(gate) if gate else EveryFrame()
 
 

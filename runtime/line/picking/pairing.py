@@ -131,8 +131,7 @@ _PROOFS = {"time": _ByTime, "order": _ByOrder, "sequence": _BySequence}
 class OnTrigger(Picker):
     """With a gate, a triggered frame of the empty conveyor is an error whatever its score.
 
-    Several cameras may share the triggers. `lead_s` is how much sooner than the slowest one's
-    this camera's frames arrive.
+    Several cameras may share the triggers. `delay_s` is then this one's own latency.
     """
 
     triggers: Triggers
@@ -142,13 +141,13 @@ class OnTrigger(Picker):
         triggers: Triggers,
         source: Source,
         gate: PresenceGate | None = None,
-        lead_s: float = 0,
+        delay_s: float | None = None,
     ) -> None:
         if not source.live:
             raise LineError("triggers need a live source, not a video file")
         self.triggers, self._gate, self._number = triggers, gate, 0
         self._proof = _PROOFS[source.paired_by](source, triggers.clock)
-        self._lead_s = lead_s
+        self._delay_s = triggers.delay_s if delay_s is None else delay_s
         self._served = WeakSet[Trigger]()  # by this camera, while they wait for the others
         triggers.on_fire.append(source.on_trigger)
         source.expect_triggers()
@@ -179,8 +178,9 @@ class OnTrigger(Picker):
         """With the times at which this camera's frames of the part arrive."""
         if trigger is None:
             return None
-        earliest, leaves = trigger.earliest - self._lead_s, trigger.leaves - self._lead_s
-        return replace(trigger, earliest=earliest, leaves=leaves)
+        sooner_s = self.triggers.delay_s - self._delay_s
+        earliest = trigger.heard + self._delay_s
+        return replace(trigger, earliest=earliest, leaves=trigger.leaves - sooner_s)
 
     def _overdue(self, trigger: Trigger) -> str | None:
         is_late = self.triggers.clock() > trigger.deadline

@@ -20,6 +20,7 @@ class Trigger:
     """Its part is surely in view from `earliest` until `leaves`. Times are the station's."""
 
     sequence: int
+    heard: float
     earliest: float
     leaves: float
     deadline: float
@@ -70,9 +71,10 @@ class Triggers:
         with self._lock:
             sequence = self._next_sequence() if sequence is None else sequence
             held_s = max(held_s, self.pulse.held_s())
-            earliest = self.clock() + self.delay_s
+            earliest = (heard := self.clock()) + self.delay_s
             start = earliest - held_s
-            trigger = Trigger(sequence, earliest, start + self._dwell_s, start + self._deadline_s)
+            leaves, deadline = start + self._dwell_s, start + self._deadline_s
+            trigger = Trigger(sequence, heard, earliest, leaves, deadline)
             overrun = self._overrun(start)
             trigger.refusal = refusal or unfit_id or self._unusable(sequence, held_s) or overrun
             trigger.part = None if unfit_id else part or None

@@ -53,7 +53,7 @@ class Cell:
         triggers = Triggers(deadline_s, max(delays_s), deadline_s, clock)
         self.top, self.side = sources = [Showing(f"{view} camera", clock) for view in VIEWS]
         cameras = [
-            Camera(source, OnTrigger(triggers, source, None, max(delays_s) - delay_s), [view])
+            Camera(source, OnTrigger(triggers, source, None, delay_s), [view])
             for source, view, delay_s in zip(sources, VIEWS, delays_s, strict=True)
         ]
         models = Models({product: dict.fromkeys(VIEWS, model) for product in products})
