@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -46,7 +46,7 @@ def _box(
 
 
 def _camera_option(name: str) -> Callable[[Any], Any]:
-    kind = int if name in ("width", "height") else float
+    kind, _ = get_args(CameraSettings.model_fields[name].annotation)
     return click.option(f"--{name.replace('_', '-')}", type=kind, help="Fix this camera setting.")
 
 
@@ -55,7 +55,7 @@ line_options = together(
     click.option(
         "--camera",
         envvar="GPND_CAMERA",
-        help="An index, a stream URL, a video file or a hot folder.",
+        help="An index, genicam://SERIAL, a stream URL, a video file or a hot folder.",
     ),
     *map(_camera_option, CameraSettings.model_fields),
     click.option("--stall", "stall_s", type=_SECONDS, default=2, help="Seconds with no frame."),

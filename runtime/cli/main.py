@@ -3,6 +3,7 @@
 import click
 
 from .bench import bench
+from .cameras import cameras
 from .capture import capture
 from .info import info
 from .score import score
@@ -10,7 +11,7 @@ from .serve import serve
 from .watch import watch
 
 
-@click.group(commands=[score, info, bench, watch, capture, serve])
+@click.group(commands=[score, info, bench, watch, capture, cameras, serve])
 @click.version_option(package_name="gpnd")
 def main() -> None:
     """Judge images, camera frames or table rows with an exported model."""

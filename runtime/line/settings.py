@@ -43,6 +43,9 @@ class CameraSetup:
             raise LineError("--gate-box goes with --empty, a frame of the empty conveyor")
         if self.part_in_name and not self.folder:
             raise LineError("--part-in-name applies to a hot folder only")
+        by_software = self.camera_settings and self.camera_settings.by_software
+        if by_software and (pick != "trigger" or self.trigger_delay_s):
+            raise LineError("--camera-trigger software needs --pick trigger and no --trigger-delay")
         if pick != "trigger" and self.sequence_in_name:
             raise LineError("--sequence-in-name goes with --pick trigger")
         if pick != "trigger" and (pick == "presence") != bool(self.empty):

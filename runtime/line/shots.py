@@ -33,6 +33,8 @@ class Shot:
     time: datetime = field(default_factory=lambda: datetime.now(UTC))
     backlog: bool = False  # an old picture, which says nothing of the part now in view
     sequence: int | None = None  # of its trigger, if the camera says so
+    frame_id: int | None = None  # the camera's own count, if it tells it
+    camera_time_s: float | None = None  # on the camera's own clock
 
 
 class Source:

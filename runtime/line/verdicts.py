@@ -41,6 +41,8 @@ class ViewVerdict:
             "source": self.shot.source,
             "view": self.name,
             "frame": self.shot.number,
+            "frame_id": self.shot.frame_id,
+            "camera_time_s": self.shot.camera_time_s,
             "time": self.shot.time.isoformat(timespec="milliseconds"),
         }
 

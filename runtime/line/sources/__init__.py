@@ -1,14 +1,15 @@
 """Where frames come from, and the choice of a source from what the user typed."""
 
-import os
 from pathlib import Path
 
-import cv2
-
+from ...errors import needs_extra
 from ..shots import LineError, Source, redacted
-from .camera import CameraSettings, open_camera
+from .camera import CameraSettings
 from .hot_folder.source import HotFolder
+from .opencv import open_stream, open_usb, silence_opencv
 from .video import VideoFile
+
+GENICAM = "genicam://"
 
 
 def open_source(
@@ -17,18 +18,22 @@ def open_source(
     stall_s: float = 2,
     sequence_in_name: str | None = None,
 ) -> Source:
-    """A camera's index or device, a stream's URL, a video file, or a hot folder."""
-    # Both libraries would print URLs with their passwords.
-    os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    text = str(address)
+    """A USB camera's index or device, genicam://SERIAL, a stream's URL, a video or a hot folder."""
+    silence_opencv()
+    text, settings = str(address), settings or CameraSettings()
     if sequence_in_name and (text.isdecimal() or not Path(text).is_dir()):
         raise LineError("--sequence-in-name applies to a hot folder only")
     if text.isdecimal():
-        return open_camera(int(text), settings, stall_s)
-    if "://" in text or (path := Path(text)).is_char_device():
-        return open_camera(text, settings, stall_s)
-    if settings and settings != CameraSettings():
+        return open_usb(int(text), settings, stall_s)
+    if text.startswith(GENICAM):
+        with needs_extra("genicam"):
+            from .genicam.connection import open_genicam
+        return open_genicam(text, text.removeprefix(GENICAM), settings, stall_s)
+    if "://" in text:
+        return open_stream(text, settings, stall_s)
+    if (path := Path(text)).is_char_device():
+        return open_usb(text, settings, stall_s)
+    if settings != CameraSettings():
         raise LineError("camera settings apply to a camera, not to a file or a folder")
     if path.is_dir():
         return HotFolder(path, stall_s, sequence_in_name)

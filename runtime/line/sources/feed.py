@@ -1,33 +1,21 @@
-"""The newest frame of a camera that runs freely, whatever its driver; reconnection and stalls."""
+"""The newest frame of a camera that runs freely, whatever its driver, and its stalls."""
 
 import threading
 from collections.abc import Callable
-from contextlib import closing
 from time import monotonic
-from typing import Protocol
 
 import numpy as np
 
 from ...arrays import Array
-from ..shots import LineError, Shot, Source
-from .frame_times import LONGEST_LEARNING_S, ByPace, ByTimestamps
+from ..shots import Shot
+from .camera import Picture
+from .frame_times import LONGEST_LEARNING_S, ByPace, ByTimestamps, FrameTimes
+from .reconnection import INCOMPLETE, Connection, Reconnecting
 
-_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 5.0
 _BEHIND_S = 0.5
 
 
-class Connection(Protocol):
-    """All that a driver has to give."""
-
-    has_timestamps: bool
-
-    def read(self) -> tuple[Array, float]:
-        """The next frame, in a new array, and its timestamp in seconds. LineError if none comes."""
-
-    def close(self) -> None: ...
-
-
-class Feed(Source):
+class Feed(Reconnecting[Connection]):
     """A thread drains the device, since drivers queue stale frames and can block for long.
 
     With no new frame for `stall_s`, `get` gives an error. A frame that repeats the last one bit
@@ -35,75 +23,62 @@ class Feed(Source):
     """
 
     def __init__(self, name: str, connect: Callable[[], Connection], stall_s: float = 2) -> None:
-        self.name, self._connect, self._stall_s = name, connect, stall_s
-        self._changed, self._closed = threading.Condition(), threading.Event()
         self._settled = threading.Event()
         self._newest: Shot | None = None
-        self._fell_behind = False
+        self._fault: str | None = None  # no newer frame takes its place
         self._previous: Array | None = None
-        self._count, self._trouble = 0, "stalled"
-        began, connection = monotonic(), connect()
-        self._heard = monotonic()
-        self._thread = threading.Thread(target=self._run, args=(connection, began), daemon=True)
-        self._thread.start()
+        super().__init__(name, connect, stall_s)
 
     def expect_triggers(self) -> None:
         self._settled.wait(LONGEST_LEARNING_S + 1)  # until then no frame's age is known
 
-    def _run(self, connection: Connection | None, began: float) -> None:
-        pause_s = _FIRST_PAUSE_S
-        while not self._closed.is_set():
-            count = self._count
-            try:
-                with closing(connection or self._connect()) as opened:
-                    self._drain(opened, began)
-            except Exception as error:  # a driver's own message could hold the password
-                self._trouble = str(error) if isinstance(error, LineError) else "failed"
-            pause_s = _FIRST_PAUSE_S if self._count > count else min(2 * pause_s, _LONGEST_PAUSE_S)
-            self._closed.wait(pause_s)
-            connection, began = None, monotonic()
-
     def _drain(self, connection: Connection, began: float) -> None:
         """Until it stalls, freezes or stays behind. A new connection starts with empty queues."""
-        times = (ByTimestamps if connection.has_timestamps else ByPace)(began)
+        times: FrameTimes | None = None
         last_new = last_prompt = monotonic()
         while not self._closed.is_set() and monotonic() - last_new < self._stall_s:
-            image, timestamp = connection.read()
-            arrived = monotonic()
-            not_before = times.not_before(arrived, timestamp)
+            picture, arrived = connection.read(), monotonic()
+            if picture.image is None:
+                self._fail(INCOMPLETE)
+                continue
+            times = times or (ByPace if picture.timestamp_s is None else ByTimestamps)(began)
+            not_before = times.not_before(arrived, picture.timestamp_s or 0)
             if times.settled:
                 self._settled.set()
             if not times.settled or arrived - times.taken < _BEHIND_S:
                 last_prompt = arrived
             elif arrived - last_prompt > self._stall_s:
-                self._fell_behind = True
+                # The frames still on their way are lost, with any parts in them.
+                self._fail("the stream lags behind; reconnecting")
                 return
-            if self._previous is not None and np.array_equal(image, self._previous):
+            if self._previous is not None and np.array_equal(picture.image, self._previous):
                 self._trouble = "frozen"
             else:
-                self._publish(Shot(self.name, self._count + 1, image, None, not_before, arrived))
+                self._publish(picture, not_before, arrived)
                 last_new = arrived
 
-    def _publish(self, shot: Shot) -> None:
+    def _fail(self, fault: str) -> None:
         with self._changed:
-            self.dropped += self._newest is not None
-            self._newest, self._count = shot, shot.number
-            self._previous, self._heard, self._trouble = shot.image, monotonic(), "stalled"
+            self._fault = fault
+            self._changed.notify()
+
+    def _publish(self, picture: Picture, not_before: float, arrived: float) -> None:
+        with self._changed:
+            self.dropped += picture.lost + (self._newest is not None)
+            self._count += picture.lost
+            self._newest = self._shot(picture, not_before, arrived)
+            self._previous, self._heard, self._trouble = picture.image, monotonic(), None
             self._changed.notify()
 
     def get(self, timeout_s: float) -> Shot | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._newest, timeout_s)
-            shot, self._newest = self._newest, None
-            if self._fell_behind:  # the frames still on their way are lost, with any parts in them
-                self._fell_behind = False
-                return Shot(self.name, self._count, error="the stream lags behind; reconnecting")
+            self._changed.wait_for(lambda: self._newest or self._fault, timeout_s)
+            shot, fault, self._newest, self._fault = self._newest, self._fault, None, None
+            if fault:
+                self.dropped += shot is not None
+                return Shot(self.name, self._count, error=fault)
             if monotonic() - self._heard < self._stall_s:
                 return shot
-            self._heard = monotonic()
-            error = f"no new frame for {self._stall_s:g} s ({self._trouble}); reconnecting"
+            self._heard, cause = monotonic(), self._trouble or "stalled"
+            error = f"no new frame for {self._stall_s:g} s ({cause}); reconnecting"
             return Shot(self.name, self._count, error=error)
-
-    def close(self) -> None:
-        self._closed.set()
-        self._thread.join(self._stall_s + 1)

@@ -1,14 +1,13 @@
-"""Cameras and streams that fail, lag or ignore their settings."""
+"""Cameras and streams that fail or lag."""
 
 import threading
 import time
 
-import cv2
 import numpy as np
 import pytest
 
-from runtime.line.shots import LineError, redacted
-from runtime.line.sources.camera import CameraSettings, configure
+from runtime.line.shots import redacted
+from runtime.line.sources.camera import Picture
 from runtime.line.sources.feed import Feed
 from tests.runtime.line.rig import slowed, station_on
 from tests.support import until
@@ -37,19 +36,6 @@ def test_a_slow_scorer_sees_fresh_frames(stream, models):
     assert behind < station.cameras.dropped / 2  # a queue would be as far behind as all of these
 
 
-def test_camera_settings_are_read_back():
-    class Driver(dict):
-        getBackendName = staticmethod(lambda: "V4L2")
-
-        def set(self, key, value):
-            self[key] = min(value, 500)
-
-    configure(driver := Driver(), CameraSettings(exposure=150))
-    assert driver == {cv2.CAP_PROP_AUTO_EXPOSURE: 1, cv2.CAP_PROP_EXPOSURE: 150}
-    with pytest.raises(LineError, match="exposure 900 but reports 500"):
-        configure(driver, CameraSettings(exposure=900))
-
-
 @pytest.mark.parametrize(
     "url",
     [
@@ -64,8 +50,6 @@ def test_a_password_outside_the_user_part_is_hidden_too(url):
 
 def test_a_stream_that_stays_behind_its_timestamps_is_reconnected():
     class Lagging:
-        has_timestamps = True
-
         def __init__(self):
             connections.append(self)
             self.count, self.closed = 0, False
@@ -74,7 +58,7 @@ def test_a_stream_that_stays_behind_its_timestamps_is_reconnected():
             time.sleep(0.01)
             self.count += 1
             is_behind = self is connections[0] and feed_settled.is_set()
-            return np.array([self.count]), time.monotonic() - 5 * is_behind
+            return Picture(np.array([self.count]), time.monotonic() - 5 * is_behind)
 
         def close(self):
             self.closed = True

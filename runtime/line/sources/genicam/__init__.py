@@ -1,0 +1,1 @@
+"""Industrial cameras, through harvesters and their vendor's GenTL producer."""
