@@ -16,7 +16,9 @@ from runtime.cli.options import (
 )
 
 from .assessment import Assessment
+from .comparison import Comparison
 from .report import write_report
+from .wording import remarks
 
 INPUT = click.Path(exists=True, path_type=Path)
 
@@ -42,13 +44,18 @@ shared_options = together(
 
 
 def show(
-    assessment: Assessment, format: str, report: Path | None, undo: ExitStack | None = None
+    outcome: Assessment | Comparison,
+    format: str,
+    report: Path | None,
+    undo: ExitStack | None = None,
 ) -> None:
-    for finding in assessment.findings:
-        log.warning("%s", finding)
+    options = click.get_current_context().params
+    outcome = outcome.below(*options["good"], *options["defective"])
+    for remark in remarks(outcome.findings, outcome.unit):
+        log.warning("%s", remark)
     if report:
-        write_report(assessment, report)
+        write_report(outcome, report)
         if undo:
             undo.callback(report.unlink)
         log.info("wrote %s", report)
-    click.echo(json.dumps(assessment.as_dict()) if format == "json" else assessment.as_table())
+    click.echo(json.dumps(outcome.as_dict()) if format == "json" else outcome.as_table())

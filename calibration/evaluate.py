@@ -15,8 +15,11 @@ from .errors import CalibrationError
 from .methods import error_rates
 from .sample.counting import Sample
 from .sample.guards import doubts
+from .sample.names import given_paths
 from .sample.scored import Frames, Scored
 from .statistics.localisation import Localisation, PixelTally
+
+Masks = str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class TestSet:
     good: list[Path]
     defective: list[Path]
     masks: Path | None
+    folder: Path  # of good and of each kind of defect
 
 
 def read_test_set(folder: Path) -> TestSet:
@@ -36,6 +40,7 @@ def read_test_set(folder: Path) -> TestSet:
         [path for path in images if path.is_relative_to(test / "good")],
         [path for path in images if not path.is_relative_to(test / "good")],
         masks if masks.is_dir() else None,
+        test,
     )
 
 
@@ -43,7 +48,7 @@ def evaluate(
     scorer: Scorer,
     good: Frames,
     defective: Frames | None,
-    masks: str | os.PathLike[str] | None = None,
+    masks: Masks = None,
     *,
     count_near_copies: bool = False,
 ) -> Assessment:
@@ -51,8 +56,19 @@ def evaluate(
 
     `masks` holds `<name>_mask.png` or `<name>.png` for each defective image, in like folders.
     """
+    sample = new_frames(scorer, good, defective, count_near_copies)
+    return assess(scorer, sample, masks, given_paths(good, defective))
+
+
+def new_frames(
+    scorer: Scorer, good: Frames, defective: Frames | None, count_near_copies: bool
+) -> Sample:
     sample = Sample.of(scorer, good, defective, count_near_copies)
     sample.leave_out_setters(scorer.threshold.reference.set_by, count_near_copies)
+    return sample
+
+
+def assess(scorer: Scorer, sample: Sample, masks: Masks, given: tuple[Path, ...]) -> Assessment:
     if not (sample.good or sample.defective):
         raise sample.too_small("evaluation needs frames that are new to the model and its gamma")
     return Assessment(
@@ -64,6 +80,7 @@ def evaluate(
         *error_rates(*sample.scores, scorer.gamma),
         findings=sample.findings + doubts(scorer, sample.good, sample.defective),
         localisation=_localisation(sample.good, sample.defective, Path(masks)) if masks else None,
+        given=given,
     )
 
 

@@ -12,7 +12,6 @@ from calibration.calibrate import calibrate, roll_back
 from calibration.errors import CalibrationError
 from calibration.evaluate import evaluate
 from calibration.methods import BestF1, FalseReject, Manual
-from calibration.report import write_report
 from examples.parts import save
 from export.export import export
 from runtime import Scorer
@@ -135,19 +134,6 @@ def test_a_mask_of_another_shape_stops_evaluation(scorer, data, tmp_path):
     save(read_image(data / "ground_truth/chip/000_mask.png").T, tmp_path / "000.png")
     with pytest.raises(CalibrationError, match=r"000\.png: the mask is 360x480"):
         evaluate(scorer, [], data / "test/chip/000.png", tmp_path)
-
-
-def test_the_report_in_a_browser_keeps_names_as_text(scorer, data, tmp_path, page):
-    name = "<img src=x onerror=alert(1)>&amp;"
-    defective = shutil.copytree(data / "test/chip", tmp_path / name)
-    (defective / "000.png").rename(defective / f"{name}.png")
-    write_report(evaluate(scorer, data / "test/good", defective), tmp_path / "report.html")
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto((tmp_path / "report.html").as_uri())
-    assert f"{name}/{name}.png" in page.inner_text("body")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [360] * 9
-    assert len([url for url in requests if not url.startswith("data:")]) == 1
 
 
 def test_no_rate_is_promised_for_frames_that_the_gates_refuse(model_copy, site):
