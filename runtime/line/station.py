@@ -98,7 +98,7 @@ class Station:
         if trigger := sighted.trigger:
             with trigger.lock:
                 if self.clock() > trigger.deadline:
-                    outcomes = {view: _too_late(outcome) for view, outcome in outcomes.items()}
+                    outcomes = _too_late(outcomes)
                 trigger.answer.set_result(verdict := self._record(sighted, outcomes))
         else:
             verdict = self._record(sighted, outcomes)
@@ -169,7 +169,9 @@ class Station:
         }
 
 
-def _too_late(outcome: Result | Fault) -> Fault:
-    if isinstance(outcome, Fault):
-        return outcome
-    return Fault(outcome.source, "the verdict missed its deadline", outcome.gamma, outcome.model_id)
+def _too_late(outcomes: Outcomes) -> Outcomes:
+    """With a fault among them, the part is an error anyway, and that view keeps the blame."""
+    if any(isinstance(outcome, Fault) for outcome in outcomes.values()):
+        return outcomes
+    error = "the verdict missed its deadline"
+    return {view: Fault(o.source, error, o.gamma, o.model_id) for view, o in outcomes.items()}

@@ -105,7 +105,10 @@ class Handshake:
             return _Shown()
         with trigger.lock:
             if trigger.answer.done():
-                return self._answered(trigger.answer.result(), trigger.sequence)
+                verdict = trigger.answer.result()
+                if verdict.error and verdict.decided > trigger.deadline:
+                    self._failed = verdict  # every view has read as a fault since the deadline
+                return self._answered(verdict, trigger.sequence)
             is_late = self._station.clock() > trigger.deadline
         return _Shown(trigger.sequence, trigger.part, failed=is_late, busy=not is_late)
 

@@ -38,7 +38,9 @@ def test_a_missing_view_is_a_fault_and_its_frame_answers_no_later_part(banded):
     cell.show("pass", "pass")
     (verdict,) = cell.step()
     assert (verdict.outcome.verdict, verdict.sequence) == ("error", 1)
-    assert "side: no frame of this part" in verdict.error
+    assert verdict.error.startswith("side: no frame of this part")
+    assert [view.outcome.verdict for view in verdict.views] == ["pass", "error"]
+    assert [view.verdict for view in Handshake(cell.station).signals().views] == ["error"] * 2
     assert cell.judge("reject", "pass").outcome.verdict == "reject"
 
 
