@@ -44,6 +44,8 @@ class ViewVerdict:
             "frame_id": self.shot.frame_id,
             "camera_time_s": self.shot.camera_time_s,
             "time": self.shot.time.isoformat(timespec="milliseconds"),
+            "frame_id": self.shot.frame_id,
+            "camera_time_s": self.shot.camera_time_s,
         }
 
 
