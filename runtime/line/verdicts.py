@@ -44,8 +44,6 @@ class ViewVerdict:
             "frame_id": self.shot.frame_id,
             "camera_time_s": self.shot.camera_time_s,
             "time": self.shot.time.isoformat(timespec="milliseconds"),
-            "frame_id": self.shot.frame_id,
-            "camera_time_s": self.shot.camera_time_s,
         }
 
 
