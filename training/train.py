@@ -6,19 +6,20 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from runtime.errors import DeviceError
 from runtime.scoring.engine import Device
 
 from .assembly import networks_for
 from .checkpoint import Checkpoint, Stored
 from .data.dataset import Dataset
 from .data.motion import SLIGHT, Motion, report
+from .device import choose_device, run_on
 from .errors import TrainingError
 from .kinds import KINDS
 from .kinds.base import Good
@@ -45,14 +46,29 @@ def train(
     Progress goes to `out` + ".partial", and the same call resumes from there. `force` allows
     replacing a finished checkpoint, or the progress of a different run.
     """
-    out, settings, where = Path(out), settings or Settings.resolve(), _torch_device(device)
+    out, settings, where = Path(out), settings or Settings.resolve(), choose_device(device)
     if out.is_dir() or (out.exists() and not force):
         raise TrainingError(f"{out} exists: choose another --out, or replace it with --force")
     out.parent.mkdir(parents=True, exist_ok=True)
     unfinished = out.with_name(f"{out.name}.partial")
     torch.manual_seed(settings.seed)
     dataset = KINDS[settings.kind].survey(good, known_good, settings)
-    checkpoint, pool = _start(dataset, settings, where, unfinished, force)
+    fit = partial(_fit, dataset, settings, unfinished, force, save_every_s)
+    checkpoint = run_on(where, device, fit)
+    checkpoint.save(out)
+    unfinished.unlink(missing_ok=True)
+    return checkpoint
+
+
+def _fit(
+    dataset: Dataset,
+    settings: Settings,
+    unfinished: Path,
+    force: bool,
+    save_every_s: float,
+    device: torch.device,
+) -> Checkpoint:
+    checkpoint, pool = _start(dataset, settings, device, unfinished, force)
     trainer = Trainer(networks_for(checkpoint.settings, pool.shape[1]), pool)
     if checkpoint.progress:
         trainer.restore(checkpoint.progress)
@@ -62,16 +78,7 @@ def train(
         if steps_left and time.monotonic() - saved >= save_every_s:
             replace(checkpoint, progress=trainer.state()).save(unfinished)
             saved = time.monotonic()
-    checkpoint = replace(checkpoint, progress=trainer.state())
-    checkpoint.save(out)
-    unfinished.unlink(missing_ok=True)
-    return checkpoint
-
-
-def _torch_device(device: Device) -> torch.device:
-    if device == "cuda" and not torch.cuda.is_available():
-        raise DeviceError("PyTorch finds no CUDA device")
-    return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
+    return replace(checkpoint, progress=trainer.state())
 
 
 def _start(
