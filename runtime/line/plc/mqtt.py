@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import ssl
+import sys
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -25,6 +26,7 @@ from .handshake import Handshake
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _WAIT_S = 2
 _PROBE_S = 0.1
+_STRICT_CHECKS = range(80, 95)  # OpenSSL's error codes under VERIFY_X509_STRICT
 
 log = logging.getLogger("gpnd")
 
@@ -37,6 +39,14 @@ def _parsed(url: str) -> tuple[SplitResult, str, int]:
         if parts.scheme in _PORTS and parts.hostname and not has_wildcard:
             return parts, parts.hostname, parts.port or _PORTS[parts.scheme]
     raise LineError("expected --mqtt as mqtt[s]://[user:password@]host[:port][/prefix]")
+
+
+def _why_unreachable(error: BaseException | None) -> str:
+    if not isinstance(error, ssl.SSLCertVerificationError):
+        return f"no connection ({error}): check its address"
+    is_strict = error.verify_code in _STRICT_CHECKS
+    advice = "Python 3.13 checks this, so issue it anew" if is_strict else "see --mqtt-ca"
+    return f"its certificate is not accepted ({error.verify_message}): {advice}"
 
 
 class _Request(Record):
@@ -69,7 +79,7 @@ class Mqtt:
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         self._connected, self._probing = threading.Event(), ExitStack()
         self._handshake, self._pulse = Handshake(station), Pulse(station.clock)
-        self._probe_is_out = False
+        self._probe_is_out = self._was_refused = False
         if parts.username:
             password = unquote(parts.password or "") or os.environ.get("GPND_MQTT_PASSWORD")
             client.username_pw_set(unquote(parts.username), password)
@@ -78,7 +88,7 @@ class Mqtt:
         client.will_set(f"{self._prefix}/status", "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 5)
         client.on_connect, client.on_message = self._on_connect, self._on_message
-        client.on_disconnect = client.on_connect_fail = self._on_loss
+        client.on_disconnect, client.on_connect_fail = self._on_loss, self._on_no_connection
         client.on_unsubscribe = self._on_probe_answered
         client.connect_async(host, port, keepalive=5)
         client.loop_start()
@@ -101,6 +111,7 @@ class Mqtt:
 
     def _on_connect(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
         self._station.alarms.set("broker", f"refused: {reason}" if reason.is_failure else None)
+        self._was_refused = reason.is_failure
         if not reason.is_failure:
             self._pulse.restart()  # a new session holds no earlier triggers
             self._probe_is_out = False
@@ -110,7 +121,13 @@ class Mqtt:
 
     def _on_loss(self, *_: Any) -> None:
         self._connected.clear()
-        self._station.alarms.set("broker", "no connection: check its address and certificate")
+        if not self._was_refused:  # a broker hangs up after a refusal, which says more
+            self._station.alarms.set("broker", "the broker ended the connection")
+        self._was_refused = False
+
+    def _on_no_connection(self, *_: Any) -> None:
+        """paho passes no error, but calls this while it handles one."""
+        self._station.alarms.set("broker", _why_unreachable(sys.exception()))
 
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
         text = message.payload.decode(errors="replace").strip()

@@ -3,6 +3,7 @@
 import getpass
 import json
 import shutil
+import ssl
 import subprocess
 import time
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import pytest
 import trustme
 from paho.mqtt.client import CallbackAPIVersion, Client
 
+from runtime.line.models import Models
 from tests.runtime.line.rig import paused, station_on, watching
 from tests.support import free_port, listening, running, until
 
@@ -82,6 +84,42 @@ def test_mqtt_refuses_an_unknown_certificate(broker, stream, models):
         _,
     ):
         until(lambda: station.status()["lost"]["mqtt"] and "broker" in station.alarms.active)
+
+
+def broker_alarm(port, password, authority, folder):
+    """Once the broker has hung up."""
+    (folder := folder / "in").mkdir()
+    url = f"mqtts://line:{password}@127.0.0.1:{port}"
+    with station_on(folder, Models({}), mqtt=url, mqtt_ca=authority) as (station, _):
+        until(lambda: "broker" in station.alarms.active)
+        time.sleep(0.1)
+        return station.alarms.active["broker"]
+
+
+def test_a_wrong_password_stays_the_cause(broker, tmp_path, monkeypatch):
+    monkeypatch.setattr("runtime.line.plc.mqtt._WAIT_S", 0)
+    port, start = broker
+    start()
+    assert broker_alarm(port, "wrong", tmp_path / "ca.pem", tmp_path) == "refused: Not authorized"
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_a_home_made_authority_that_fails_strict_checks_is_explained(broker, tmp_path, monkeypatch):
+    def as_in_python_3_13(**options):
+        context = default_context(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    (port, start), default_context = broker, ssl.create_default_context
+    monkeypatch.setattr(ssl, "create_default_context", as_in_python_3_13)
+    monkeypatch.setattr("runtime.line.plc.mqtt._WAIT_S", 0)
+    new = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+    recipe = f"{new} -subj /CN=ca -keyout ca.key -out ca.pem && {new} -subj /CN=broker -CA ca.pem"
+    recipe += " -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    subprocess.run(f"{recipe} -keyout - > key.pem", shell=True, cwd=tmp_path, check=True)
+    start()
+    alarm = broker_alarm(port, "p%40ss", tmp_path / "ca.pem", tmp_path)
+    assert "key usage extension" in alarm and "Python 3.13" in alarm
 
 
 def test_mqtt_triggers_and_the_last_will(broker, stream, models, model_copy, tmp_path):
