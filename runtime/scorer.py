@@ -17,7 +17,7 @@ from .model.calibration import Calibration, Threshold
 from .model.manifest import Manifest
 from .prefetch import chunks, prefetch_files
 from .result import Fault, Result, Terms
-from .scoring.engine import CPU, CUDA, Device, prepare_cuda
+from .scoring.engine import ATOL, CPU, CUDA, RTOL, Device, prepare_cuda
 from .scoring.manifold import Manifold
 from .scoring.score import Score
 from .stopwatch import Stopwatch
@@ -69,7 +69,7 @@ class Scorer:
         manifold = Manifold.open(self.design, files, provider, self.threads)
         self._score = Score(manifold, self.manifest.density, self.manifest.parts, files)
         answer = self._score(self.design.known_sample()).frames[0].terms
-        if not np.allclose(answer, self.manifest.known_answer, rtol=2e-3, atol=0.05):
+        if not np.allclose(answer, self.manifest.known_answer, rtol=RTOL, atol=ATOL):
             raise DeviceError(
                 f"{provider} computes this model differently: the known answer is "
                 f"{self.manifest.known_answer}, but it gave {answer}"

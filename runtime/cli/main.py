@@ -2,10 +2,10 @@
 
 import click
 
-from .bench import bench
-from .cameras import cameras
 from .capture import capture
 from .info import info
+from .machine.bench import bench
+from .machine.cameras import cameras
 from .score import score
 from .serve import serve
 from .watch import watch

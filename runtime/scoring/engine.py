@@ -7,6 +7,7 @@ import io
 import os
 import sys
 import weakref
+from importlib.metadata import distributions
 from typing import Literal
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..errors import DeviceError
 
 Device = Literal["auto", "cpu", "cuda"]
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+RTOL, ATOL = 2e-3, 0.05  # by which two providers' log densities may differ
 
 # TF32 keeps ten bits of mantissa, enough to move a verdict near γ.
 _OPTIONS = {CPU: {}, CUDA: {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}}
@@ -27,6 +29,9 @@ _FATAL_ONLY = 4  # failures reach the user once, as exceptions
 def prepare_cuda() -> str | None:
     """Load NVIDIA's libraries, or say why not. The GPU wheel lists CUDA even without a driver."""
     if CUDA not in ort.get_available_providers():
+        if any(distributions(name="onnxruntime-gpu")):  # on Arm, [cuda] brings both
+            repair = "pip install --force-reinstall --no-deps onnxruntime-gpu"
+            return f"the package onnxruntime has overwritten onnxruntime-gpu: run {repair}"
         return "this onnxruntime build has no CUDA provider"
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")

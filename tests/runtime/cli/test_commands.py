@@ -17,9 +17,9 @@ import pytest
 from click.testing import CliRunner
 
 from examples.parts import save
+from runtime.cli.machine.timing import time_stages
 from runtime.cli.main import main
 from runtime.cli.options import Command
-from runtime.cli.timing import time_stages
 from tests.support import ROOT, command, records
 
 
@@ -73,7 +73,7 @@ def test_info_and_bench(patch_model):
 def test_bench_gives_the_percentiles_of_the_runs_after_the_warm_up(image_scorer, good, monkeypatch):
     totals_ms = [9000] * 5 + list(range(100, 0, -1)) + [1000]
     clock = (tick for ms in totals_ms for tick in (0, ms / 1e3, 0))
-    monkeypatch.setattr("runtime.cli.timing.perf_counter", lambda: next(clock))
+    monkeypatch.setattr("runtime.cli.machine.timing.perf_counter", lambda: next(clock))
     total = time_stages(image_scorer, [good], runs=101)["total"]
     assert (total.p50_ms, total.p99_ms, total.max_ms) == pytest.approx((51, 100, 1000))
 

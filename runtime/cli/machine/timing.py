@@ -8,9 +8,9 @@ from time import perf_counter
 import cv2
 import numpy as np
 
-from ..errors import FrameError
-from ..frames import Frame
-from ..scorer import Scorer
+from ...errors import FrameError
+from ...frames import Frame
+from ...scorer import Scorer
 
 _WARM_UP = 5
 

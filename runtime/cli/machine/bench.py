@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from ..inputs.image import load_frame
-from ..scorer import Scorer
-from ..scoring.engine import Device
-from .options import Command, scorer_options
+from ...inputs.image import load_frame
+from ...scorer import Scorer
+from ...scoring.engine import Device
+from ..options import Command, scorer_options
 from .timing import stand_in_frame, time_stages
 
 

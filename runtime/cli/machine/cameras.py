@@ -4,12 +4,12 @@ import json
 
 import click
 
-from ..errors import GpndError, needs_extra
-from ..explain.text import printable
-from ..line.sources import GENICAM
-from ..line.sources.opencv import silence_opencv
-from ..line.sources.usb import usb_cameras
-from .options import Command, log, summary_format_option
+from ...errors import GpndError, needs_extra
+from ...explain.text import printable
+from ...line.sources import GENICAM
+from ...line.sources.opencv import silence_opencv
+from ...line.sources.usb import usb_cameras
+from ..options import Command, log, summary_format_option
 
 
 @click.command(cls=Command)
@@ -29,7 +29,7 @@ def cameras(format: str) -> None:
 def _genicam_cameras() -> dict[str, str]:
     try:
         with needs_extra("genicam"):
-            from ..line.sources.genicam.producers import genicam_cameras
+            from ...line.sources.genicam.producers import genicam_cameras
         return {f"{GENICAM}{serial}": name for serial, name in genicam_cameras().items()}
     except GpndError as error:
         log.info("GenICam cameras are not listed: %s", error)
