@@ -47,6 +47,8 @@ class ViewAnswer(Answer):
     view: str
     frame: int
     time: str
+    frame_id: int | None
+    camera_time_s: float | None
 
 
 class LineAnswer(ViewAnswer):
