@@ -16,7 +16,7 @@ from .sample.scored import Scored, scores_of
 from .statistics.conformal import Rate
 from .statistics.localisation import Localisation
 from .statistics.metrics import Measures
-from .statistics.promises import Promise, promises_of
+from .statistics.promises import Breach, Promise, promises_of
 from .statistics.trade_off import TradeOff, trade_offs
 from .wording import MEASURE_NAMES, RATE_NAMES, Table, aligned, trade_off_table
 
@@ -114,8 +114,8 @@ class Assessment:
         return promises_of(self.threshold)
 
     @property
-    def breaches(self) -> dict[str, str]:
-        """A sentence for each of `rates` that is above its promise."""
+    def breaches(self) -> dict[str, Breach]:
+        """By their keys in `rates`."""
         set_on_these = tuple(sorted(scores_of(self.good))) == self.threshold.reference.log_density
         own_parts = set_on_these or bool(self.cross_validated)
         found = {p.key: p.breach(self.rates.get(p.key), own_parts) for p in self.promises}
@@ -136,7 +136,7 @@ class Assessment:
             **{key: rate and asdict(rate) for key, rate in self.rates.items()},
             "misses_by_kind": {kind: asdict(rate) for kind, rate in self.misses_by_kind.items()},
             "cross_validated": self.cross_validated,
-            "above_promise": self.breaches,
+            "above_promise": {key: str(breach) for key, breach in self.breaches.items()},
             **self.measures,
             "trade_off": [asdict(row) for row in self.trade_offs],
             "findings": [asdict(finding) for finding in self.findings],
@@ -149,7 +149,7 @@ class Assessment:
             ["model", self.model_id],
             ["gamma", f"{self.gamma:.4f} ({self.threshold.method}{provisional})"],
             *(["promise", each] for each in promises or ["no rate is promised"]),
-            *(["ABOVE THE PROMISE", breach] for breach in self.breaches.values()),
+            *(["ABOVE THE PROMISE", str(breach)] for breach in self.breaches.values()),
             *([RATE_NAMES[k], f"{r}{self.qualifier(k)}"] for k, r in self.rates.items() if r),
             *([MEASURE_NAMES[name], f"{value:.4f}"] for name, value in self.measures.items()),
         ]

@@ -108,7 +108,7 @@ class Comparison:
     def as_table(self) -> str:
         sides = {"old": self.old, "new": self.new}.items()
         breaches = [
-            [f"ABOVE THE PROMISE ({side})", breach]
+            [f"ABOVE THE PROMISE ({side})", str(breach)]
             for side, each in sides
             for breach in each.breaches.values()
         ]

@@ -24,6 +24,8 @@ class Histogram:
     low: float
     high: float
     counts: dict[str, list[int]]  # by label; the first and the last are of all beyond the ends
+    below: float | None  # the nearest score beyond each end
+    above: float | None
 
     @classmethod
     def of(cls, assessment: Assessment) -> "Histogram | None":
@@ -33,7 +35,9 @@ class Histogram:
         edges = _edges(_ordinary(sets, assessment.gamma), assessment.gamma)
         bins = {label: np.searchsorted(edges, each, side="right") for label, each in sets.items()}
         counts = {k: np.bincount(v, minlength=len(edges) + 1).tolist() for k, v in bins.items()}
-        return cls(float(edges[0]), float(edges[-1]), counts)
+        low, high, scores = edges[0], edges[-1], np.concatenate([*sets.values()])
+        below, above = scores[scores < low], scores[scores >= high]
+        return cls(low, high, counts, max(below, default=None), min(above, default=None))
 
     def place(self, score: float) -> float:
         return min(max((score - self.low) / (self.high - self.low), 0), 1)

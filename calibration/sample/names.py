@@ -23,6 +23,12 @@ class Names:
         shared = takewhile(lambda level: len(set(level)) == 1, levels)
         return cls(Path(*(level[0] for level in shared)))
 
+    @property
+    def location(self) -> str:
+        """The folder, from the current one if it lies below that."""
+        inside = Path.cwd() in self.folder.parents
+        return str(self.folder.relative_to(Path.cwd()) if inside else self.folder)
+
     def name(self, frame: Scored) -> str:
         """Such as crack/cam1/0001.png, or site.csv:12 for a row."""
         return "/".join(self._below(frame))

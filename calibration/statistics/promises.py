@@ -22,22 +22,34 @@ class Promise:
         sure = f"with {100 * self.confidence:g}% confidence" if self.confidence else "on average"
         return f"at most {100 * self.rate:.3g}% of {self.label} parts {self.fate}, {sure}"
 
-    def breach(self, measured: Rate | None, own_parts: bool) -> str | None:
-        """A sentence, if `measured` is above the promise.
-
-        On γ's own n parts, a promise of k / (n + 1) shows as k of n, which is no breach.
-        """
+    def breach(self, measured: Rate | None, own_parts: bool) -> "Breach | None":
+        """On γ's own n parts, a promise of k / (n + 1) shows as k of n, which is no breach."""
         if not measured or measured.errors / (measured.count + own_parts) <= self.rate * _ROUNDING:
             return None
+        return Breach(self, measured)
+
+
+@dataclass(frozen=True)
+class Breach:
+    """A measured rate above its promise."""
+
+    promise: Promise
+    measured: Rate
+
+    @property
+    def may_be_chance(self) -> bool:
+        return self.measured.low <= self.promise.rate
+
+    def __str__(self) -> str:
+        promise, measured = self.promise, self.measured
         weight = (
-            "chance is unlikely to explain that"
-            if measured.low > self.rate
-            else "that may be chance, and more parts would tell"
+            "that may be chance, and more parts would tell"
+            if self.may_be_chance
+            else "chance is unlikely to explain that"
         )
         return (
-            f"{measured.errors} of {measured.count} {self.label} parts {self.fate}, "
-            f"{100 * measured.rate:.3g}%, which is above the promised {100 * self.rate:.3g}%: "
-            f"{weight}"
+            f"{measured.errors} of {measured.count} {promise.label} parts {promise.fate}, "
+            f"which is above the promised {100 * promise.rate:.3g}%: {weight}"
         )
 
 

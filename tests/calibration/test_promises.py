@@ -65,7 +65,7 @@ def test_a_rate_above_its_promise_is_flagged(rejected, words):
     }.items():
         assert list(found.as_dict()["above_promise"]) == ([key] if words else [])
         assert ("ABOVE THE PROMISE" in found.as_table()) == bool(words)
-        assert not words or words in found.breaches[key]
+        assert not words or words in str(found.breaches[key])
 
 
 @pytest.mark.parametrize(

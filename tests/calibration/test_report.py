@@ -151,6 +151,7 @@ def test_long_names_break_no_table(opened, media, width):
 def test_an_extreme_score_leaves_the_histogram_full(opened, good, defective, gamma):
     page = opened(assessed([*NORMAL, *good], [*NORMAL[:9] - 4, *defective], gamma))
     assert page.locator("#histogram .good").count() > 10
+    assert ("or less" in page.text_content("#histogram")) == bool(good + defective)
     bars = page.locator("#histogram title").all_text_contents()
     assert sum(int(bar.split()[0]) for bar in bars) == 69 + len(good + defective)
 
