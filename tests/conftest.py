@@ -6,7 +6,6 @@ from contextlib import closing
 import numpy as np
 import pytest
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 
 from calibration.calibrate import calibrate
 from calibration.methods import Manual
@@ -80,7 +79,7 @@ def bad():
 def page():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         yield browser.new_page()
         browser.close()

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 ROOT = Path(__file__).parent.parent
@@ -17,6 +18,7 @@ ROOT = Path(__file__).parent.parent
 
 def build(good, folder, **choices):
     """Train and export; the checkpoint stays beside the model as run.pt."""
+    pytest.importorskip("torch")
     from export.export import export
     from training.settings import Settings
     from training.train import train

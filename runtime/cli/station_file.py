@@ -42,7 +42,7 @@ class StationFile:
             self.options["products"] = self._models()
 
     def _is_typed(self, name: str) -> bool:
-        return self._context.get_parameter_source(name) is click.ParameterSource.COMMANDLINE
+        return self._context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
 
     def _views(self, tables: object) -> dict[str, Options]:
         if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):

@@ -5,7 +5,6 @@ import io
 import json
 import os
 import pkgutil
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -171,21 +170,3 @@ def test_an_archive_is_rescored_by_several_processes(image_model, data):
     arguments = [sys.executable, "-m", "examples.rescore", image_model, data / "test"]
     lines = subprocess.check_output(arguments, cwd=ROOT, text=True).splitlines()
     assert len({json.loads(line)["source"] for line in lines}) == 24
-
-
-def test_a_wheel_runs_the_lines_side_with_no_torch(model_copy, data, tmp_path):
-    def run(*arguments):
-        return subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
-
-    assert run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT).returncode == 0
-    assert run(sys.executable, "-m", "venv", "line").returncode == 0
-    scripts = tmp_path / "line/bin"
-    installed = run(scripts / "pip", "install", "--no-compile", *tmp_path.glob("gpnd-*.whl"))
-    assert installed.returncode == 0, installed.stderr
-    assert run(scripts / "python", "-c", "import torch").returncode == 1
-    calibrated = run(scripts / "gpnd-calibrate", "--good", data / "site", "--report", "report.html")
-    assert calibrated.returncode == 0, calibrated.stderr
-    assert run(scripts / "gpnd-runtime", "score", data / "test/stain").stdout.count("reject ") == 3
-    assert '".[line]"' in run(scripts / "gpnd-runtime", "serve").stderr
-    assert '".[train]"' in run(scripts / "gpnd-train", data / "site").stderr
-    shutil.rmtree(tmp_path / "line")

@@ -4,21 +4,22 @@ import json
 import shutil
 from itertools import product
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from calibration.calibrate import roll_back
 from calibration.errors import CalibrationError
 from calibration.evaluate import evaluate
-from export.export import export
 from runtime import ModelError, Scorer
 from runtime.cli.files import score_paths
 from runtime.inputs.decoding import encode_image, read_image
 from runtime.model.calibration import Calibration
 from runtime.model.migrations import CALIBRATION_FORMAT, MODEL_FORMAT, Format
+from runtime.scoring.design import Kind
 from tests.support import ROOT
-from training.kinds import KINDS
 
+KINDS = get_args(Kind)
 FORMATS = ROOT / "tests/formats"
 STORED = sorted(FORMATS.glob("*/*/expected.json"))
 CHECKPOINTS = sorted(FORMATS.glob("*/*/run.pt"))
@@ -50,6 +51,7 @@ def test_a_stored_model_gives_its_scores(path):
 
 @pytest.mark.parametrize("path", CHECKPOINTS, ids=lambda path: "-".join(path.parts[-3:-1]))
 def test_a_stored_checkpoint_gives_its_models_scores(path, tmp_path):
+    export = pytest.importorskip("export.export").export
     assert_scores(export(path, tmp_path / "model").folder, path.parent)
 
 
