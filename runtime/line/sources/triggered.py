@@ -58,7 +58,7 @@ class _Triggered(Reconnecting[Triggerable]):
         previous, self._previous = self._previous, image
         if image is not None and previous is not None and np.array_equal(image, previous):
             return "the picture repeats the last one bit for bit: the camera may be frozen"
-        if len(self._waiting) >= _MOST_IMAGES:
+        if sum(shot.image is not None for shot in self._waiting) >= _MOST_IMAGES:
             return "the pictures come faster than they can be judged"
         return None
 

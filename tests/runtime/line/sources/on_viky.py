@@ -12,6 +12,7 @@ from runtime.line.shots import LineError
 from runtime.line.sources import open_source
 from runtime.line.sources.camera import CameraSettings
 from runtime.line.sources.genicam.connection import GenICamConnection
+from runtime.line.sources.triggered import HardwareTriggered
 from tests.support import ROOT, command, records, until
 
 from .cameras import ISOLATED, Viky, started
@@ -44,7 +45,7 @@ def test_one_camera_reconnects_while_another_goes_on(viky):
             open_source(viky.address)
         before = next_frame(other)
         viky.unplug()
-        until(lambda: (shot := it.get(1)) and "no GenICam camera" in (shot.error or ""))
+        until(lambda: (shot := it.get(0.05)) and "no GenICam camera" in (shot.error or ""))
         viky.plug()
         back = next_frame(it)
         after = until(lambda: (shot := next_frame(other)).arrived > back.arrived and shot)
@@ -79,8 +80,16 @@ def test_an_incomplete_buffer_is_a_fault(viky, monkeypatch):
         next_frame(source)
         with monkeypatch.context() as patch:
             patch.setattr(gentl.Buffer, "is_complete", lambda _: False)
-            assert "incomplete" in until(lambda: (shot := source.get(1)) and shot.error)
+            assert "incomplete" in until(lambda: (shot := source.get(0.05)) and shot.error)
         next_frame(source)
+
+
+def test_pulses_give_every_picture_in_its_turn(viky, monkeypatch):
+    """It takes no triggers, so its own pace stands in for them."""
+    monkeypatch.setattr(GenICamConnection, "check", lambda _: None)
+    with HardwareTriggered("viky", lambda: GenICamConnection("1", CameraSettings(), 30)) as source:
+        until(lambda: source.arriving >= 3)
+        assert [source.get(0).number for _ in range(3)] == [1, 2, 3]
 
 
 def test_frame_ids_show_what_was_lost_and_timestamps_are_read(viky, monkeypatch):

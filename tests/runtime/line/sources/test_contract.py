@@ -21,7 +21,7 @@ def camera(request, tmp_path_factory):
 
 
 def next_frame(source):
-    return until(lambda: (shot := source.get(1)) and shot.image is not None and shot)
+    return until(lambda: (shot := source.get(0.05)) and shot.image is not None and shot)
 
 
 @pytest.mark.skipif(ISOLATED, reason="this is that run")
@@ -61,8 +61,8 @@ class TestWhileOpen:
     def test_an_unplugged_camera_gives_errors_until_it_is_back(self, camera, source):
         last = next_frame(source)
         camera.unplug()
-        until(lambda: (shot := source.get(1)) and "no new frame" in (shot.error or ""))
-        shot = until(lambda: source.get(1))
+        until(lambda: (shot := source.get(0.05)) and "no new frame" in (shot.error or ""))
+        shot = until(lambda: source.get(0.05))
         assert shot.image is None and source.outage(shot) and PASSWORD not in shot.error
         camera.plug()
         shot = next_frame(source)

@@ -8,6 +8,7 @@ import pytest
 from runtime.line.shots import LineError
 from runtime.line.sources import open_source, usb
 from runtime.line.sources.camera import CameraSettings
+from runtime.line.sources.refusals import why_refused
 from tests.support import command, free_port
 
 from .cameras import FOURCC, FPS, HEIGHT, MJPG, PASSWORD, V4L2, WIDTH, DirectShow, Rtsp, started
@@ -84,6 +85,11 @@ def test_a_wrong_password_is_named_and_not_shown(rtsp, tmp_path):
     done = command("gpnd-runtime", "capture", "--camera", address, "--out", tmp_path)
     assert done.returncode == 2 and "check the user name and password" in done.stderr
     assert "swordfish" not in done.stdout + done.stderr
+
+
+def test_a_password_that_breaks_the_url_is_not_taken_for_a_host():
+    for password in ("a/b", "12/b", "a#b", "12?b"):
+        assert "malformed" in why_refused(f"rtsp://127.0.0.1:{password}@127.0.0.1/cam")
 
 
 def test_other_refusals_have_their_own_reasons(rtsp):

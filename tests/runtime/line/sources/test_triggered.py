@@ -128,7 +128,7 @@ def test_silence_is_no_stall_but_an_unplugged_camera_is(hardware):
     source, camera = hardware.source, hardware.camera
     assert source.get(0.3) is None
     camera.plugged = False
-    shot = until(lambda: source.get(1))
+    shot = until(lambda: source.get(0.05))
     assert shot.error == source.outage(shot) == "unplugged; reconnecting"
     camera.plugged = True
     until(lambda: not source.outage(shot))  # with no picture, since a line in fault sends none
