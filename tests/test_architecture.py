@@ -34,7 +34,7 @@ LAYERS = {
         "health shots",
         "parts sources verdicts",
         "models outputs picking",
-        "cameras",
+        "cameras record",
         "settings station",
         "http plc",
         "assembly",

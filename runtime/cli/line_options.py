@@ -109,7 +109,7 @@ def line_settings(
     cameras = tuple(_setup(options, sharing) for sharing in by_camera.values())
     if writes_to and any(camera.holds(writes_to) for camera in cameras):
         raise click.UsageError("images saved inside the hot folder would be judged again")
-    rest = {field.name: options[field.name] for field in fields(LineSettings)[1:]}
+    rest = {f.name: options[f.name] for f in fields(LineSettings) if f.name in options}
     return LineSettings(cameras, **rest)
 
 

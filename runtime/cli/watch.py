@@ -13,6 +13,7 @@ from ..line.models import Models
 from ..line.outputs import Output, record_output
 from ..line.outputs.archive import RejectArchive
 from ..line.outputs.printing import VerdictWriter
+from ..line.record.store import DEFAULT_CAP_MB
 from ..line.station import Station
 from ..scorer import Scorer
 from ..verdicts import EXIT_ERROR, in_words
@@ -49,6 +50,12 @@ def _named(
 )
 @click.option("--rejects", type=FOLDER, help="Save rejects, reviews and their overlays here.")
 @click.option("--rejects-mb", type=click.FloatRange(0, 1e9), default=1000, help="Their cap.")
+@click.option("--record", type=FOLDER, help="Keep every verdict and its pictures here.")
+@click.option(
+    "--record-mb",
+    type=click.FloatRange(1, 1e9),
+    help=f"Its cap. Default: the one that it had last, or {DEFAULT_CAP_MB}.",
+)
 @click.option("--count", type=click.IntRange(min=1), help="Stop after this many verdicts.")
 def watch(station: Path | None, **options: Any) -> None:
     """Judge a camera's frames until it is stopped, or a video's until its end."""
@@ -93,5 +100,6 @@ def _stdout(format: str, views: Sequence[str]) -> Output[dict[str, Any]]:
 
 def _is_incomplete(station: Station) -> bool:
     """A frame was not judged, or its verdict or picture was not written."""
-    unwritten = any(each.lost for each in station.outputs if each.name in ("stdout", "rejects"))
+    lasting = ("stdout", "rejects", "record", "pictures")
+    unwritten = any(each.lost for each in station.outputs if each.name in lasting)
     return unwritten or station.counts["error"] > 0

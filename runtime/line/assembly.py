@@ -16,6 +16,8 @@ from .picking.picker import EveryFrame, Picker
 from .picking.presence.gate import PresenceGate
 from .picking.presence.picker import OnPresence
 from .picking.triggers import Triggers
+from .record.reading import LineRecord
+from .record.recorder import Recorder
 from .settings import CameraSetup, LineSettings
 from .shots import LineError, Source
 from .sources import open_source
@@ -35,6 +37,7 @@ def open_station(settings: LineSettings, models: Models) -> Iterator[Station]:
     with ExitStack() as stack:
         cameras = [_camera(setup, models, triggers, stack) for setup in settings.cameras]
         station = Station(cameras, models)
+        _record(station, settings, stack)
         with needs_extra("line"):
             _listen(station, settings, stack)
         yield station
@@ -73,6 +76,14 @@ def _picker(
     if triggers:
         return OnTrigger(triggers, source, gate, setup.trigger_delay_s)
     return OnPresence(gate) if gate else EveryFrame()
+
+
+def _record(station: Station, settings: LineSettings, stack: ExitStack) -> None:
+    if settings.record:
+        cap_bytes = round(1e6 * settings.record_mb) if settings.record_mb else None
+        recorder = Recorder(settings.record, station.models, cap_bytes)
+        station.outputs += stack.enter_context(closing(recorder)).outputs
+        station.record = LineRecord(settings.record)
 
 
 def _listen(station: Station, settings: LineSettings, stack: ExitStack) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from .cameras import NEEDS_TRIGGERS
+from .record.database import PICTURES
 from .shots import LineError
 from .sources.camera import CameraSettings
 from .verdicts import ONLY_VIEW
@@ -65,6 +66,8 @@ class LineSettings:
     modbus: Address | None = None
     mqtt: str | None = field(default=None, repr=False)
     mqtt_ca: Path | None = None
+    record: Path | None = None
+    record_mb: float | None = None
 
     def __post_init__(self) -> None:
         if self.pick != "trigger" and len(self.cameras) > 1:
@@ -73,6 +76,10 @@ class LineSettings:
             raise LineError("--pick trigger needs --modbus, --mqtt or --http to hear the triggers")
         for camera in self.cameras:
             camera.check(self.pick)
+            if self.record and camera.holds(self.record / PICTURES):
+                raise LineError("--record is inside the hot folder, which would judge its pictures")
+        if self.record_mb and not self.record:
+            raise LineError("--record-mb goes with --record")
         for outer, inner in permutations(self.cameras, 2):
             if inner.folder and outer.holds(inner.folder):
                 raise LineError(

@@ -35,6 +35,8 @@ class Shot:
     sequence: int | None = None  # of its trigger, if the camera says so
     frame_id: int | None = None  # the camera's own count, if it tells it
     camera_time_s: float | None = None  # on the camera's own clock
+    content: bytes | None = field(default=None, repr=False)  # of its file, even a broken one
+    fingerprint: str | None = None  # of that file's name and bytes, which a restart leaves alone
 
 
 class Source:

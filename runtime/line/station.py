@@ -15,6 +15,7 @@ from .health.alarms import Alarms
 from .models import Models
 from .outputs import Output
 from .picking.picker import EveryFrame, Picker
+from .record.reading import LineRecord
 from .shots import Clock, LineError, Source
 from .verdicts import LineVerdict, ViewVerdict, new_run_id
 
@@ -47,6 +48,7 @@ class Station:
         self.cameras, self.models, self.clock = Cameras(source), models, clock
         self.run, self.triggers = new_run_id(), self.cameras.triggers
         self.outputs: list[Output[Any]] = []
+        self.record: LineRecord | None = None
         self.alarms = Alarms()
         self.counts = no_verdicts()
         self._view_counts = {view: no_verdicts() for view in models.views}

@@ -17,6 +17,7 @@ class Output(Generic[Item]):
     """Queues what `select` makes of a verdict, unless that is None, and has `write` deliver it.
 
     What overflows the queue or fails to be written is counted in `lost` and raises an alarm.
+    Items that are minor get only half of the queue, so that they never crowd out the others.
     """
 
     def __init__(
@@ -25,12 +26,14 @@ class Output(Generic[Item]):
         write: Callable[[Item], None],
         select: Callable[[LineVerdict], Item | None],
         capacity: int,
+        is_minor: Callable[[Item], bool] = lambda _: False,
     ) -> None:
         self.name, self._write, self._select = name, write, select
+        self._is_minor = is_minor
         self._queue = queue.Queue[Item](capacity)
         self._overflowed = self._failed = self._handled = self._queued = 0
         self._progress = threading.Condition()
-        self._trouble: str | None = None
+        self.trouble: str | None = None
         threading.Thread(target=self._run, daemon=True).start()
 
     @property
@@ -44,15 +47,15 @@ class Output(Generic[Item]):
     def send(self, verdict: LineVerdict) -> None:
         if (item := self._select(verdict)) is None:
             return
-        try:
-            self._queue.put_nowait(item)
+        if self._queue.qsize() < self._queue.maxsize / (2 if self._is_minor(item) else 1):
             self._queued += 1
-        except queue.Full:
+            self._queue.put(item)
+        else:
             self._overflowed += 1
-            self._trouble = "it is too slow, and verdicts are being dropped"
+            self.trouble = "it is too slow, and verdicts are being dropped"
 
     def report(self, alarms: Alarms) -> None:
-        alarms.set(self.name, self._trouble)
+        alarms.set(self.name, self.trouble)
 
     def _run(self) -> None:
         while True:
@@ -60,13 +63,19 @@ class Output(Generic[Item]):
             try:
                 self._write(item)
                 if self._queue.empty():
-                    self._trouble = None
+                    self.trouble = None
             except Exception as error:  # whatever it is, the thread must live to try the next
                 self._failed += 1
-                self._trouble = str(error) or type(error).__name__
+                self.trouble = str(error) or type(error).__name__
             with self._progress:
                 self._handled += 1
-                self._progress.notify()
+                self._progress.notify_all()
+
+    def catch_up(self) -> None:
+        """Wait for the items that are queued by now."""
+        queued = self._queued
+        with self._progress:
+            self._progress.wait_for(lambda: self._handled >= queued)
 
     def drain(self, stopping: threading.Event, down_to: int) -> None:
         """Wait until the backlog is `down_to` items or fewer."""

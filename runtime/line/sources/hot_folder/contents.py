@@ -65,6 +65,10 @@ class Contents:
         return is_known
 
 
+def fingerprint(path: str, content: bytes) -> str:
+    return sha256(os.fsencode(Path(path).name) + sha256(content).digest()).hexdigest()[:24]
+
+
 def _has_hole(path: str, size: int) -> bool:
     """Whether the file system knows that a part of it was never written."""
     if sys.platform == "win32":

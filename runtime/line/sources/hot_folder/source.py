@@ -12,7 +12,7 @@ from ....errors import FrameError
 from ....inputs.decoding import decode_image, read_content
 from ...shots import Clock, LineError, Shot, Source
 from .arrivals import Arrival, Arrivals
-from .contents import Contents
+from .contents import Contents, fingerprint
 from .listing import stamp_of
 
 _POLL_S = 0.05
@@ -135,6 +135,8 @@ class HotFolder(Source):
             now,
             backlog=arrival.is_old or is_repeat,
             sequence=self._sequence(arrival.path),
+            content=content or None,
+            fingerprint=fingerprint(arrival.path, content),
         )
 
     def _sequence(self, path: str) -> int | None:
