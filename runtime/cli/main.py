@@ -3,6 +3,7 @@
 import click
 
 from .capture import capture
+from .find import find
 from .info import info
 from .machine.bench import bench
 from .machine.cameras import cameras
@@ -11,7 +12,7 @@ from .serve import serve
 from .watch import watch
 
 
-@click.group(commands=[score, info, bench, watch, capture, cameras, serve])
+@click.group(commands=[score, info, bench, watch, find, capture, cameras, serve])
 @click.version_option(package_name="gpnd")
 def main() -> None:
     """Judge images, camera frames or table rows with an exported model."""

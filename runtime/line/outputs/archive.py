@@ -3,27 +3,27 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ...inputs.decoding import encode_image
 from ...model.atomic import write_atomic
 from ...result import Result
 from ...verdicts import is_flagged
-from ..parts import in_file_name
-from ..verdicts import ONLY_VIEW, LineVerdict, ViewVerdict
+from ..shots import Shot
+from ..sources.hot_folder.arrivals import REMEMBERED, Memory
+from ..verdicts import LineVerdict, ViewVerdict
 from . import Output
+from .pictures import Picture, encoded, file_stem, view_files
 
 _OWN_NAME = re.compile(
     r"gpnd-(?:reject|review|pass)-(\d{8}T\d{12}Z-\d{6,})"
-    r"(-(view|part)-[\w%-]+)?(\.png|-overlay\.jpg)"
+    r"(-(view|part)-[\w%-]+)?(\.png|\.tiff|-overlay\.jpg)"
 )
 
 
 def _stem(verdict: LineVerdict, view: ViewVerdict) -> str:
-    """The views of one part share its beginning."""
-    of_view = "" if view.name == ONLY_VIEW else f"-view-{in_file_name(view.name)}"
-    of_part = f"-part-{in_file_name(verdict.part)}" if verdict.part else ""
-    return f"{verdict.shot.time:%Y%m%dT%H%M%S%f}Z-{verdict.shot.number:06}{of_view}{of_part}"
+    return file_stem(verdict.shot.time, verdict.shot.number, view.name, verdict.part)
 
 
 def save_shot(verdict: LineVerdict, folder: Path) -> Path:
@@ -39,10 +39,30 @@ def _pictures(verdict: LineVerdict) -> Iterator[tuple[str, bytes]]:
     """Of each view that was judged, under that view's own verdict."""
     for view in verdict.views:
         if isinstance(view.outcome, Result) and (image := view.shot.image) is not None:
-            stem = f"gpnd-{view.outcome.verdict}-{_stem(verdict, view)}"
-            yield f"{stem}.png", encode_image(image)
-            if is_flagged(view.outcome.verdict):
-                yield f"{stem}-overlay.jpg", encode_image(view.outcome.overlay(image), ".jpg")
+            stem, picture = _stem(verdict, view), Picture.of(view, None)
+            yield from view_files(view.outcome.verdict, stem, encoded(image), picture)
+
+
+class _SavedFiles:
+    """The hot folder's files that have been saved. The list outlasts a restart and the cap."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._memory = path, Memory()
+        lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+        for line in lines[-REMEMBERED:]:
+            self._memory.add(line.strip().decode("latin-1"))
+        if len(lines) > 2 * REMEMBERED:
+            with suppress(OSError):  # a full disk must not keep the station from starting
+                write_atomic(path, b"".join(lines[-REMEMBERED:]))
+
+    def __contains__(self, shot: Shot) -> bool:
+        return shot.backlog and shot.fingerprint in self._memory
+
+    def add(self, shot: Shot) -> None:
+        if shot.fingerprint:
+            self._memory.add(shot.fingerprint)
+            with self._path.open("ab") as file:
+                file.write(f"{shot.fingerprint}\n".encode())
 
 
 class RejectArchive:
@@ -55,14 +75,18 @@ class RejectArchive:
         self._folder, self._cap_bytes = folder, cap_bytes
         self._files = deque((path, path.stat().st_size) for _, path in by_age)
         self._bytes = sum(size for _, size in self._files)
+        self._saved = _SavedFiles(folder / ".gpnd-saved")
 
     def save(self, verdict: LineVerdict) -> None:
+        if verdict.shot in self._saved:
+            return
         contents = {self._folder / name: content for name, content in _pictures(verdict)}
         self._make_room(sum(map(len, contents.values())))
         for path, content in contents.items():
             write_atomic(path, content)
             self._files.append((path, len(content)))
             self._bytes += len(content)
+        self._saved.add(verdict.shot)
 
     def _make_room(self, needed: int) -> None:
         if needed > self._cap_bytes:

@@ -1,6 +1,7 @@
 """A view's picture: how it is stored without loss, named and drawn."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -96,6 +97,16 @@ class Picture:
             return displayable(self.image, white_level)
         except FrameError:  # the values are out of range, which is why the verdict is an error
             return displayable(cv2.normalize(self.image, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U))
+
+
+def view_files(
+    verdict: str, stem: str, original: tuple[str, bytes], picture: Picture | None
+) -> Iterator[tuple[str, bytes]]:
+    """Names and contents: the frame itself, and an overlay if the picture has heat."""
+    suffix, content = original
+    yield f"gpnd-{verdict}-{stem}{suffix}", content
+    if picture and picture.grid:
+        yield f"gpnd-{verdict}-{stem}-overlay.jpg", encode_image(picture.drawn(), ".jpg")
 
 
 def _fitted(picture: Array, max_side: int | None) -> Array:

@@ -23,9 +23,11 @@ _OF_EACH_VIEW = ("verdict", "log_density", "gamma", "reason", "source", "model_i
 class VerdictWriter(LineWriter):
     """For `LineVerdict.as_dict`. Several views get columns of their own, or lines in a table."""
 
-    def __init__(self, stream: TextIO, format: str, views: Sequence[str]) -> None:
+    def __init__(
+        self, stream: TextIO, format: str, views: Sequence[str], more: Sequence[str] = ()
+    ) -> None:
         of_views = [f"{view}.{key}" for view in views for key in _OF_EACH_VIEW if len(views) > 1]
-        super().__init__(stream, format, _COLUMNS, ("part", "id", "run", "view", *of_views))
+        super().__init__(stream, format, _COLUMNS, ("part", "id", "run", "view", *of_views, *more))
 
     def cells(self, record: Mapping[str, Any]) -> Mapping[str, Any]:
         of_views = {f"{v['view']}.{key}": v.get(key) for v in record["views"] for key in v}

@@ -26,6 +26,11 @@ class LineRecord:
     def __init__(self, folder: Path) -> None:
         self.folder = Path(folder)
 
+    def check(self) -> None:
+        """Raise unless it is there, and in a format that can be opened."""
+        with transaction(self.folder):
+            pass
+
     def get(self, id: str) -> Recorded | None:
         with transaction(self.folder) as db:
             return _recorded(db, key) if (key := key_of(db, id)) else None

@@ -15,7 +15,7 @@ from pathlib import Path
 from ...shots import Clock
 from .listing import COARSEST_TIME_S, Change, Listing, Stamp, stamp_of
 
-_REMEMBERED = 100_000
+REMEMBERED = 100_000
 _LONG_PAST_S = 10
 _MAY_BE_OPEN = 8  # of the backlog, only the latest files can still be being written
 
@@ -31,7 +31,7 @@ class Memory:
 
     def add(self, item: Hashable) -> None:
         self._hashes[hash(item)] = None
-        if len(self._hashes) > _REMEMBERED:
+        if len(self._hashes) > REMEMBERED:
             self._hashes.popitem(last=False)
 
 
