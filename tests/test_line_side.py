@@ -39,6 +39,7 @@ def test_plain_install_names_the_extra_that_is_missing():
     for extra, arguments in {
         "line": ["gpnd-runtime", "serve", *model],
         "genicam": ["gpnd-runtime", "watch", *model, "--camera", "genicam://1"],
+        "opcua": ["gpnd-runtime", "watch", *model, "--camera", STORED / "inputs", "--opcua", 0],
         "train": ["gpnd-train", STORED / "inputs"],
     }.items():
         assert f'".[{extra}]"' in command(*arguments).stderr

@@ -91,6 +91,10 @@ line_options = together(
     ),
     address_option("--http", help="Serve the live page and its API."),
     address_option("--modbus", help="Serve Modbus TCP."),
+    address_option("--opcua", help="Serve OPC UA."),
+    click.option("--opcua-certificate", type=_FILE, help="The station's own, to encrypt OPC UA."),
+    click.option("--opcua-key", type=_FILE, help="That certificate's private key."),
+    click.option("--opcua-user", help="Who may log in, with $GPND_OPCUA_PASSWORD."),
     click.option("--mqtt", metavar="URL", help="mqtt[s]://[user@]host[:port][/prefix]"),
     click.option("--mqtt-ca", type=_FILE, help="The certificate that signed the broker's."),
 )

@@ -18,7 +18,7 @@ from .picking.presence.picker import OnPresence
 from .picking.triggers import Triggers
 from .record.reading import LineRecord
 from .record.recorder import Recorder
-from .settings import CameraSetup, LineSettings
+from .settings import Address, CameraSetup, LineSettings
 from .shots import LineError, Source
 from .sources import open_source
 from .station import Station
@@ -97,8 +97,25 @@ def _listen(station: Station, settings: LineSettings, stack: ExitStack) -> None:
         from .plc.modbus import Modbus
 
         stack.enter_context(closing(Modbus(settings.modbus, station, settings.deadline_s)))
+    if settings.opcua:
+        _serve_opcua(settings.opcua, station, settings, stack)
     if settings.mqtt:
         from .plc.mqtt import Mqtt
 
         broker = stack.enter_context(closing(Mqtt(settings.mqtt, station, settings.mqtt_ca)))
         station.outputs.append(broker.output())
+
+
+def _serve_opcua(
+    address: Address, station: Station, settings: LineSettings, stack: ExitStack
+) -> None:
+    with needs_extra("opcua"):
+        from .plc.opcua.access import Login
+        from .plc.opcua.server import OpcUa
+    login = None
+    if settings.opcua_certificate and settings.opcua_key and settings.opcua_user:
+        if not (password := os.environ.get("GPND_OPCUA_PASSWORD")):
+            raise LineError("--opcua-user needs a password: set GPND_OPCUA_PASSWORD")
+        login = Login(settings.opcua_certificate, settings.opcua_key, settings.opcua_user, password)
+    server = OpcUa(address, station, settings.deadline_s, login)
+    log.info("OPC UA: %s", stack.enter_context(closing(server)).url)

@@ -1,5 +1,6 @@
 """What a station is made of, and which choices cannot work together."""
 
+import ipaddress
 import os
 from dataclasses import dataclass, field
 from itertools import permutations
@@ -14,6 +15,18 @@ from .verdicts import ONLY_VIEW
 
 Address = tuple[str, int]
 Picking = Literal["every", "trigger", "presence"]
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def in_url(address: Address) -> str:
+    host, port = address
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 @dataclass(frozen=True)
@@ -68,12 +81,23 @@ class LineSettings:
     mqtt_ca: Path | None = None
     record: Path | None = None
     record_mb: float | None = None
+    opcua: Address | None = None
+    opcua_certificate: Path | None = None
+    opcua_key: Path | None = None
+    opcua_user: str | None = None
 
     def __post_init__(self) -> None:
         if self.pick != "trigger" and len(self.cameras) > 1:
             raise LineError(NEEDS_TRIGGERS)
-        if self.pick == "trigger" and not (self.http or self.modbus or self.mqtt):
-            raise LineError("--pick trigger needs --modbus, --mqtt or --http to hear the triggers")
+        if self.pick == "trigger" and not (self.http or self.modbus or self.mqtt or self.opcua):
+            raise LineError(
+                "--pick trigger needs --modbus, --opcua, --mqtt or --http to hear the triggers"
+            )
+        login = self.opcua_certificate, self.opcua_key, self.opcua_user
+        if any(login) and not (self.opcua and all(login)):
+            raise LineError(
+                "--opcua-certificate, --opcua-key and --opcua-user go together, and with --opcua"
+            )
         for camera in self.cameras:
             camera.check(self.pick)
             if self.record and camera.holds(self.record / PICTURES):

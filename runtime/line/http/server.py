@@ -1,6 +1,5 @@
 """The HTTP server that `serve` and `watch` share: who may call, health and metrics."""
 
-import ipaddress
 import secrets
 import socket
 import threading
@@ -15,18 +14,12 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ..settings import in_url, is_loopback
 from ..shots import LineError
 from .connections import Connection
 from .schemas import Json
 
 Status = Callable[[], dict[str, Any]]
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 def _admission(token: str | None) -> Callable[..., Any]:
@@ -121,7 +114,7 @@ class WebServer:
             raise LineError(f"HTTP cannot listen on {host}:{port}: {error.strerror}") from None
         # Accepted sockets inherit this; without it each answer on a kept connection waits 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        self.url = f"http://{in_url((host, listener.getsockname()[1]))}"
         config = uvicorn.Config(
             app, log_level="error", http=Connection, timeout_graceful_shutdown=3
         )

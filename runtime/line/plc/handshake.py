@@ -1,12 +1,14 @@
-"""What a PLC can ask and see, in no protocol's terms. Modbus and MQTT are adapters on it."""
+"""What a PLC can ask and see, in no protocol's terms. Each protocol is an adapter on it."""
 
 from dataclasses import dataclass
 from math import nan
 
 from ...result import Result
-from ...verdicts import Verdict
+from ...verdicts import Verdict, is_flagged
 from ..station import Station
 from ..verdicts import LineVerdict
+
+VERDICT_CODES = {None: 0, "pass": 1, "reject": 2, "error": 3, "review": 4}
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,21 @@ class Signals:
     def worst(self) -> ViewSignals:
         """The view whose verdict is the part's. While there is no result, the first."""
         return next(view for view in self.views if view.verdict == self.verdict)
+
+    @property
+    def flags(self) -> dict[str, bool]:
+        """A review is a reject too, so that a program that knows no reviews holds it back."""
+        return {
+            "busy": self.busy,
+            "valid": self.verdict is not None,
+            "pass": self.verdict == "pass",
+            "reject": self.verdict is not None and is_flagged(self.verdict),
+            "review": self.verdict == "review",
+            "fault": self.fault,
+            "drift": "drift" in self.alarms,
+            "alarm": bool(self.alarms.keys() - {"drift"}),
+            "provisional": "provisional" in self.alarms,
+        }
 
 
 @dataclass(frozen=True)
@@ -66,6 +83,11 @@ class Handshake:
         self._level: bool | None = None  # of the trigger signal; unknown after a start
         self._failed: LineVerdict | None = None  # once shown as a fault, it stays one
 
+    def limit_sequence(self, highest: int) -> None:
+        """To what this protocol can show. A higher one could be taken for another part's."""
+        if triggers := self._station.triggers:
+            triggers.highest_sequence = min(highest, triggers.highest_sequence or highest)
+
     def set_trigger(self, level: bool, sequence: int, part: str | None = None) -> None:
         """For a PLC that holds a signal: only a rise that we saw from its start is a trigger."""
         before, self._level = self._level, level
@@ -81,6 +103,11 @@ class Handshake:
 
     def select(self, product: str) -> None:
         self._station.models.select(product)
+
+    def hold_selection(self, product: str, *, changed: bool) -> None:
+        """For a PLC that writes its choice in every cycle. A broken model is tried only once."""
+        if changed or product != self._station.models.wanted:
+            self.select(product)
 
     def signals(self) -> Signals:
         station = self._station

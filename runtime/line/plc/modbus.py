@@ -1,14 +1,12 @@
 """The handshake by Modbus TCP."""
 
-import asyncio
-import threading
-
 from pymodbus.constants import ExcCodes
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from ..shots import LineError
 from ..station import Station
+from .background import Background
 from .handshake import Handshake
 from .registers import (
     END,
@@ -35,14 +33,10 @@ class Modbus:
         if len(station.models.views) > MOST_VIEWS:
             raise LineError(f"Modbus has registers for {MOST_VIEWS} views at most")
         self._request = [0] * (END - REQUEST)  # all that the PLC has written
-        if station.triggers:
-            station.triggers.highest_sequence = WORD - 1
-        self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        self._handshake.limit_sequence(WORD - 1)
+        self._background = Background()
         try:
-            self._server = asyncio.run_coroutine_threadsafe(
-                self._listen(address), self._loop
-            ).result()
+            self._server = self._background.run(self._listen(address))
         except RuntimeError:
             raise LineError("Modbus cannot listen on {}:{}".format(*address)) from None
 
@@ -80,13 +74,12 @@ class Modbus:
         self._request = now = [written.get(place, word) for place, word in enumerate(before)]
         if number := written.get(SELECT):
             name = dict(enumerate(self._models.names, 1)).get(number, f"number {number}")
-            if number != before[SELECT] or name != self._models.wanted:  # PLCs write every cycle
-                self._handshake.select(name)
+            self._handshake.hold_selection(name, changed=number != before[SELECT])
         if TRIGGER in written:
             part = words_text(now[PART - REQUEST :])
             self._handshake.set_trigger(bool(now[TRIGGER]), now[SEQUENCE], part)
         return None
 
     def close(self) -> None:
-        asyncio.run_coroutine_threadsafe(self._server.shutdown(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._background.run(self._server.shutdown())
+        self._background.close()

@@ -3,9 +3,8 @@
 import struct
 from collections.abc import Sequence
 
-from ...verdicts import is_flagged
 from ..parts import MOST_BYTES
-from .handshake import Signals, ViewSignals
+from .handshake import VERDICT_CODES, Signals, ViewSignals
 
 WORD = 2**16
 PART_WORDS = MOST_BYTES // 2
@@ -24,7 +23,6 @@ PART = REQUEST + STATUS
 END = PART + PART_WORDS
 MOST_VIEWS = (REQUEST - VIEWS) // VIEW_WORDS
 
-VERDICT_CODES = {None: 0, "pass": 1, "reject": 2, "error": 3, "review": 4}
 _LARGEST_FLOAT32 = 3e38
 
 
@@ -44,18 +42,10 @@ def _padded(words: list[int], count: int) -> list[int]:
 
 def _status_words(signals: Signals, products: Sequence[str]) -> list[int]:
     values = {
-        "busy": signals.busy,
-        "valid": signals.verdict is not None,
-        "pass": signals.verdict == "pass",
-        "reject": signals.verdict is not None and is_flagged(signals.verdict),
-        "review": signals.verdict == "review",
-        "fault": signals.fault,
+        **signals.flags,
         "sequence": signals.sequence,
         "sequence_high": signals.sequence // WORD,
         "heartbeat": signals.heartbeat,
-        "drift": "drift" in signals.alarms,
-        "alarm": bool(signals.alarms.keys() - {"drift"}),
-        "provisional": "provisional" in signals.alarms,
         "model": products.index(signals.product) + 1 if signals.product else 0,
         "view": signals.views.index(signals.worst) + 1 if signals.verdict else 0,
     }

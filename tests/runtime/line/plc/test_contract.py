@@ -18,7 +18,8 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 
 from runtime.line.http.watch_api import watch_app
 from runtime.line.plc.mqtt import Mqtt
-from tests.runtime.line.cell import Cell, paced
+from tests.runtime.line.cell import VIEWS, Cell, paced
+from tests.runtime.line.plc.opcua_rig import VERDICTS, opcua_of
 from tests.runtime.line.rig import call, plc_of, run, serving
 from tests.support import free_port, listening, until
 
@@ -56,6 +57,21 @@ def modbus(station):
 
     with plc_of(station) as plc:
         yield ask, lambda product: plc.write_register(2, PRODUCTS.index(product) + 1)
+
+
+@contextmanager
+def opcua(station):
+    def ask(sequence, part):
+        plc.fire(sequence, part or "")
+        result = plc.result()
+        flags = {"Pass": "pass", "Reject": "reject", "Fault": "error", "Reject Review": "review"}
+        verdict = flags[" ".join(f for f in ("Pass", "Reject", "Review", "Fault") if result[f])]
+        assert VERDICTS[result["Verdict"]] == verdict
+        views = [VERDICTS[code] for code in plc.read(*(f"Views.{v}.Verdict" for v in VIEWS))]
+        return Answer(verdict, result["Sequence"], result["Part"] or None, views)
+
+    with opcua_of(station) as plc:
+        yield ask, lambda product: plc.write(Product=product)
 
 
 @contextmanager
@@ -101,7 +117,7 @@ def mosquitto():
             process.kill()
 
 
-CLIENTS = [modbus, http, mqtt]
+CLIENTS = [modbus, opcua, http, mqtt]
 
 
 @pytest.fixture(scope="module", params=CLIENTS)

@@ -1,0 +1,1 @@
+"""The handshake by OPC UA."""
