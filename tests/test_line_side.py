@@ -33,6 +33,14 @@ def test_plain_install_calibrates_reports_and_scores(tmp_path):
     assert results[0]["gamma"] == calibration["current"]["gamma"]
 
 
+def test_plain_install_records_and_finds(tmp_path):
+    station = "--model", STORED / "model", "--camera", STORED / "inputs", "--count", len(SCORES)
+    command("gpnd-runtime", "watch", *station, "--record", tmp_path)
+    options = "--record", tmp_path, "--part", "good", "--format", "jsonl"
+    (found,) = records(command("gpnd-runtime", "find", *options))
+    assert (tmp_path / found["picture"]).read_bytes() == (STORED / "inputs/good.png").read_bytes()
+
+
 @pytest.mark.skipif(bool(find_spec("fastapi")), reason="needs an install with no extras")
 def test_plain_install_names_the_extra_that_is_missing():
     model = "--model", STORED / "model"

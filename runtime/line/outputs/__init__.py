@@ -33,7 +33,8 @@ class Output(Generic[Item]):
         self._queue = queue.Queue[Item](capacity)
         self._overflowed = self._failed = self._handled = self._queued = 0
         self._progress = threading.Condition()
-        self.trouble: str | None = None
+        self.trouble: str | None = None  # until a write succeeds
+        self.concern: str | None = None  # an alarm that is up to `write` to raise and to clear
         threading.Thread(target=self._run, daemon=True).start()
 
     @property
@@ -55,7 +56,7 @@ class Output(Generic[Item]):
             self.trouble = "it is too slow, and verdicts are being dropped"
 
     def report(self, alarms: Alarms) -> None:
-        alarms.set(self.name, self.trouble)
+        alarms.set(self.name, self.concern or self.trouble)
 
     def _run(self) -> None:
         while True:

@@ -14,6 +14,7 @@ QUARTER_MS = 900_000  # every time zone's hours begin on a quarter of an hour
 
 _APPLICATION_ID = int.from_bytes(b"GPND")
 _BUSY_S = 10
+_PASSING = "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _SCHEMA = f"""
@@ -95,8 +96,8 @@ class RecordError(GpndError):
     """A record cannot be read or written, or has no such verdict."""
 
 
-class DiskError(RecordError):
-    """The disk is full or failing. That can pass."""
+class PassingError(RecordError):
+    """The disk is full or failing, or another program holds the file. That can pass."""
 
 
 def in_ms(time: datetime) -> int:
@@ -114,8 +115,8 @@ def explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        of_disk = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
-        raise (DiskError if of_disk else RecordError)(f"{folder / DATABASE}: {error}") from None
+        can_pass = getattr(error, "sqlite_errorname", "").startswith(_PASSING)
+        raise (PassingError if can_pass else RecordError)(f"{folder / DATABASE}: {error}") from None
 
 
 def _connect(folder: Path, mode: str) -> sqlite3.Connection:

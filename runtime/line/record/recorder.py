@@ -10,7 +10,7 @@ from ..outputs import Output
 from ..outputs.pictures import lossless, stored_heat
 from ..parts import in_file_name
 from ..verdicts import LineVerdict
-from .database import DiskError, RecordError
+from .database import PassingError, RecordError
 from .rows import Recorded, Setup, as_row, key_of
 from .store import Store
 
@@ -19,6 +19,9 @@ _ADD_ROW = """INSERT INTO verdicts (id, time_ms, part, product, verdict, file, d
 # A file that could not be judged then, and can be now, is worth a second row.
 _IS_KNOWN = """SELECT 1 FROM verdicts
     WHERE file = :file AND (verdict != 'error' OR :verdict = 'error')"""
+
+_LOW_DISK = "the record's disk is full, or nearly so: make room on it, or pictures will be lost"
+_NO_ROOM = "the record's cap has no room left for the pictures of rejects: raise --record-mb"
 
 _Row = tuple[Recorded, dict[str, Setup], str | None]  # with each view's setup, and its file
 
@@ -30,11 +33,15 @@ class Recorder:
         self._store, self._models = Store(folder, cap_bytes), models
         self._known: dict[str, tuple[Setup, str]] = {}  # each view's latest, and its key
         self._rows = Output("record", self._add_row, self._row, 10_000)
-        pictures = Output("pictures", self._add_pictures, lambda v: v, 24, is_minor=_has_passed)
-        self.outputs: list[Output[Any]] = [self._rows, pictures]
+        self._lacks_room = False  # for the latest picture that was not of a pass
+        self._pictures = Output(
+            "pictures", self._add_pictures, lambda v: v, 24, is_minor=_has_passed
+        )
+        self.outputs: list[Output[Any]] = [self._rows, self._pictures]
         try:
-            self._store.trim()
-        except DiskError as error:
+            with self._store.transaction():  # opens it
+                pass
+        except PassingError as error:
             self._rows.trouble = str(error)
         except RecordError:
             self.close()
@@ -73,10 +80,16 @@ class Recorder:
         self._rows.catch_up()
         with self._store.transaction() as db:
             key = key_of(db, verdict.id)
-        kept = list(self._add_views(key, verdict)) if key else []
-        self._store.trim()
-        if not (all(kept) or _has_passed(verdict)):
-            raise RecordError("the cap has no room for a reject's picture: raise --record-mb")
+        try:
+            kept = list(self._add_views(key, verdict)) if key else []
+            self._store.trim()
+            if kept and not _has_passed(verdict):
+                self._lacks_room = not all(kept)
+                if self._lacks_room:
+                    raise RecordError(_NO_ROOM)
+        finally:
+            is_low = self._store.disk_is_low
+            self._pictures.concern = _LOW_DISK if is_low else _NO_ROOM if self._lacks_room else None
 
     def _add_views(self, key: int, verdict: LineVerdict) -> Iterator[bool]:
         worth = int(not _has_passed(verdict))

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ...model.atomic import write_atomic
-from .database import PICTURES, DiskError, RecordError, explained, open_for_writing
+from .database import PICTURES, PassingError, RecordError, explained, open_for_writing
 
 DEFAULT_CAP_MB = 10_000
 
@@ -75,10 +75,12 @@ class Store:
         """
         path = f"{PICTURES}/{name}"
         with self.transaction() as db:
+            if len(content) > self._cap_bytes - _file_bytes(db):  # no use deleting others for it
+                return False
             db.execute(_ADD_PICTURE, [key, view, path, len(content), worth, heat])
         self._picture_bytes += len(content)
         try:
-            if is_kept := path not in self.trim():
+            if is_kept := path not in self.trim(len(content)):
                 self._write(self._folder / path, content)
         except (OSError, RecordError):
             self._delete_picture(key, view, path, len(content))
@@ -86,35 +88,50 @@ class Store:
         return is_kept
 
     def _write(self, path: Path, content: bytes) -> None:
-        disk = shutil.disk_usage(self._folder)
-        if disk.free - len(content) < min(_FOR_ROWS_BYTES, disk.total // 10):
-            raise DiskError(f"the disk of {self._folder} is full, so pictures are not being kept")
+        if not self._disk_has_room(len(content)):
+            raise PassingError(f"the disk of {self._folder} is full")
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomic(path, content)
 
-    def trim(self) -> set[str]:
-        """Delete what is worth least until the cap holds. Gives the deleted pictures' paths."""
+    def _disk_has_room(self, needed_bytes: int, reserves: int = 1) -> bool:
+        disk = shutil.disk_usage(self._folder)
+        return disk.free - needed_bytes >= reserves * min(_FOR_ROWS_BYTES, disk.total // 10)
+
+    @property
+    def disk_is_low(self) -> bool:
+        """Already before it costs pictures, and for as long as it does."""
+        return not self._disk_has_room(0, reserves=2)
+
+    def trim(self, needed_bytes: int = 0) -> set[str]:
+        """Delete what is worth least until the cap holds. Gives the deleted pictures' paths.
+
+        A full disk may be another program's doing, and so takes only the pictures of passes.
+        """
         deleted = set()
         while self._is_over_cap():
-            if picture := self._least_picture():
-                self._delete_picture(*picture)
-                deleted.add(picture[2])
+            if path := self._delete_least_picture("true"):
+                deleted.add(path)
             elif not self._delete_oldest_rows():
                 break
+        while not self._disk_has_room(needed_bytes):
+            if not (path := self._delete_least_picture("marked = 0 AND worth = 0")):
+                break
+            deleted.add(path)
         return deleted
 
     def _is_over_cap(self) -> bool:
         with self.transaction() as db:
-            size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-            return bool(db.execute(size).fetchone()[0] + self._picture_bytes > self._cap_bytes)
+            return _file_bytes(db) + self._picture_bytes > self._cap_bytes
 
-    def _least_picture(self) -> tuple[int, str, str, int] | None:
+    def _delete_least_picture(self, among: str) -> str | None:
         with self.transaction() as db:
             least = db.execute(
-                "SELECT verdict_key, view, path, bytes FROM pictures "
+                f"SELECT verdict_key, view, path, bytes FROM pictures WHERE {among} "
                 "ORDER BY marked, worth, verdict_key LIMIT 1"
-            )
-            return next(iter(least.fetchall()), None)
+            ).fetchone()
+        if least:
+            self._delete_picture(*least)
+        return least[2] if least else None
 
     def _delete_picture(self, key: int, view: str, path: str, size: int) -> None:
         (self._folder / path).unlink(missing_ok=True)
@@ -142,3 +159,8 @@ class Store:
                     self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
                 self._db.close()
         self._owner.release()
+
+
+def _file_bytes(db: sqlite3.Connection) -> int:
+    size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    return int(db.execute(size).fetchone()[0])
