@@ -89,7 +89,7 @@ line_options = together(
         metavar="PATTERN",
         help="Where a hot folder's file names hold the part's id, as in '{part}_top.png'.",
     ),
-    address_option("--http", help="Serve the live page and its API."),
+    address_option("--http", help="Serve the page and its API."),
     address_option("--modbus", help="Serve Modbus TCP."),
     address_option("--opcua", help="Serve OPC UA."),
     click.option("--opcua-certificate", type=_FILE, help="The station's own, to encrypt OPC UA."),

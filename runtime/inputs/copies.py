@@ -6,9 +6,12 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
+from .resizing import SeenWhite, resized
 
 _SIDE = 48
 _TOLERANCE = 4  # grey levels of 255; sensor noise averages out below this
+# Wider, for a camera that shakes a little. The two most alike of 209 real bottles differ by 14.
+_TOLERANCE_TO_SAVE = 8
 
 
 def thumbnail(image: Array) -> Array:
@@ -45,3 +48,18 @@ def originals(thumbnails: Sequence[Array]) -> list[int]:
             distance = np.abs(fine[near].astype(np.int16) - fine[index]).max(axis=(1, 2))
             found[near[distance <= _TOLERANCE]] = index
     return [int(index) for index in found]
+
+
+class CopyFilter:
+    """For checked frames that come one by one. Each is compared with all the kept ones."""
+
+    def __init__(self) -> None:
+        self._kept: list[Array] = []
+        self._white = SeenWhite()
+
+    def keeps(self, frame: Array) -> bool:
+        small = thumbnail(resized(frame, _SIDE, _SIDE, self._white.level(frame)))
+        distances = (cv2.norm(small, kept, cv2.NORM_INF) for kept in reversed(self._kept))
+        if is_new := all(distance > _TOLERANCE_TO_SAVE for distance in distances):
+            self._kept.append(small)
+        return is_new

@@ -16,6 +16,19 @@ def usual_white_level(peak: int) -> int:
     return next(level for level in (1023, 4095, 16383, WHITE) if level >= peak)
 
 
+class SeenWhite:
+    """Where there is no model to say it: the white level that training would find so far."""
+
+    def __init__(self) -> None:
+        self._peak = 0
+
+    def level(self, frame: Array) -> int:
+        if frame.dtype.type != np.uint16:
+            return WHITE
+        self._peak = peak = max(self._peak, int(frame.max()))
+        return usual_white_level(peak)
+
+
 def checked(frame: object, white_level: int) -> Array:
     """A view of `frame` as (H, W) or (H, W, 3), or an error that says what is wrong with it."""
     if not isinstance(frame, np.ndarray):

@@ -89,10 +89,12 @@ def _record(station: Station, settings: LineSettings, stack: ExitStack) -> None:
 def _listen(station: Station, settings: LineSettings, stack: ExitStack) -> None:
     if settings.http:
         from .http.server import WebServer
+        from .http.setup_api import setup_app
         from .http.watch_api import watch_app
 
-        server = WebServer(watch_app(station, http_token()), settings.http, http_token())
-        log.info("live page: %s", stack.enter_context(closing(server)).url)
+        name, app = ("live", watch_app) if station.models.names else ("set-up", setup_app)
+        server = WebServer(app(station, http_token()), settings.http, http_token())
+        log.info("%s page: %s", name, stack.enter_context(closing(server)).url)
     if settings.modbus:
         from .plc.modbus import Modbus
 
