@@ -11,7 +11,12 @@ Value = TypeVar("Value")
 class Background:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop):  # it cancels the tasks that are left
+            self._loop.run_forever()
 
     def run(self, work: Coroutine[Any, Any, Value]) -> Value:
         """Waits for it. The tasks that it starts run on."""
@@ -19,3 +24,4 @@ class Background:
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()

@@ -14,7 +14,7 @@ from ...settings import Address, in_url, is_loopback
 from ...shots import LineError
 from ...station import Station
 from ..background import Background
-from ..handshake import Handshake
+from ..handshake import Handshake, Signals
 from .access import Login, guarded_server
 from .nodes import COUNTS, PART, PRODUCT, REQUEST, SEQUENCE, TRIGGER, add_nodes, node_id, readable
 
@@ -39,6 +39,7 @@ class OpcUa:
         self._handshake, self._models = Handshake(station, lifetime_s), station.models
         self._handshake.limit_sequence(COUNTS - 1)
         self._shown: dict[str, str] = {}
+        self._signals: Signals | None = None
         self._selected = ""
         self._background = Background()
         self._background.run(self._prepare(login))
@@ -74,8 +75,10 @@ class OpcUa:
 
     async def _publish(self, *_: Any) -> None:
         """No await here waits, so no request sees half of one result and half of the next."""
-        now = ua.DateTime.now(UTC)
-        for path, value in readable(self._handshake.signals(), self._models.names).items():
+        if (signals := self._handshake.signals()) == self._signals:
+            return
+        self._signals, now = signals, ua.DateTime.now(UTC)
+        for path, value in readable(signals, self._models.names).items():
             if self._shown.get(path) != (text := repr(value.Value)):  # as text, NaN equals NaN
                 self._shown[path] = text
                 dated = ua.DataValue(value, SourceTimestamp=now, ServerTimestamp=now)
@@ -115,10 +118,6 @@ class OpcUa:
         if self._selected:
             self._handshake.hold_selection(self._selected, changed=self._selected != before)
 
-    async def _stop(self) -> None:
-        self._publishing.cancel()
-        await self._server.stop()
-
     def close(self) -> None:
-        self._background.run(self._stop())
+        self._background.run(self._server.stop())
         self._background.close()

@@ -182,8 +182,9 @@ def test_the_command_takes_its_password_from_the_environment(files, client, tmp_
             plc.connect()
         with client(url=url) as plc, plc:
             assert plc.read("Result.Fault") == [True]
-        process.terminate()
-        output = "".join(process.communicate(timeout=30))
+            plc.create_subscription(100, None)  # asyncua keeps such a session's tasks running
+            process.terminate()
+            output = "".join(process.communicate(timeout=30))
     assert process.returncode == 0
     assert "wrong user or password" in output
-    assert "hunter2" not in output and "Traceback" not in output
+    assert "hunter2" not in output and "Task" not in output and "Traceback" not in output
