@@ -6,17 +6,18 @@ from contextlib import contextmanager, nullcontext
 from filelock import SoftFileLock, Timeout
 
 from runtime import Scorer
-from runtime.model.calibration import Calibration, Reference, SetBy, Threshold
+from runtime.model.calibration import Calibration, Threshold
 
 from .assessment import Assessment
 from .errors import CalibrationError
-from .methods import Choice, Default, Method
-from .review import band_in_words, with_review
+from .methods import Default, Method
+from .proposal import plain, taught
+from .review import with_review
 from .sample.counting import Sample
-from .sample.findings import Finding
-from .sample.guards import check_gates, doubts
-from .sample.refusals import passing_known_defects, refuse, resting_on_outliers
+from .sample.refusals import passing_known_defects, refuse
 from .sample.scored import Frames
+from .teaching.photos import Photos
+from .teaching.session import Request
 
 _LOCK, _WAIT_S = ".calibration.lock", 60
 
@@ -28,6 +29,8 @@ def calibrate(
     *,
     method: Method | None = None,
     review: float | None = None,
+    teach_defective: Photos | None = None,
+    teach_good: Photos | None = None,
     count_near_copies: bool = False,
     dry_run: bool = False,
     force: bool = False,
@@ -36,35 +39,31 @@ def calibrate(
     """Choose γ and, unless `dry_run`, store it in the scorer's model. Earlier values are kept.
 
     `review` is the share of good parts for the review band: 0 for none, None to keep the last.
-    A γ that would let defects through takes `force`. If `announce` raises, nothing is stored.
+    The photos to teach add to the earlier lessons: folders or frames, also in a dict by kind.
+    A γ or a lesson that would let defects through takes `force`.
+    If `announce` raises, nothing is stored.
     """
     method = method or Default()
-    sample = Sample.of(scorer, good, defective, count_near_copies)
-    choice = _choose(method, sample)
-    check_gates(scorer, sample.good, choice.gamma)
+    start = scorer.under(Calibration.read(scorer.folder, scorer.model_id))
+    if teach_defective is None and teach_good is None:
+        proposal = plain(start, method, Sample.of(start, good, defective, count_near_copies))
+    else:
+        site = good, defective
+        request = Request.read(start, site, teach_good, teach_defective, count_near_copies)
+        proposal = taught(method, request)
+    sample, gamma = proposal.sample, proposal.choice.gamma
     with _locked(scorer, dry_run) as stored:
-        objections = resting_on_outliers(method, choice.gamma, sample.good, sample.defective)
-        objections += passing_known_defects(choice.gamma, stored.current.gamma, sample.defective)
+        _check_lessons_unchanged(stored, start.calibration)
+        freed = passing_known_defects(gamma, stored.current.gamma, sample.defective)
+        objections = [*proposal.objections, *freed]
         if not force:
             refuse(objections)
-        threshold = _threshold(method, choice, sample, stored.current)
+        threshold = proposal.threshold(stored.current.reference)
         threshold = with_review(threshold, stored.current.review if review is None else review)
-        sample.judge_by(threshold)
-        findings = [Finding(choice.note)] if choice.note else []
-        findings += band_in_words(threshold, sample.defective)
-        findings += [Finding(f"forced: {each.message}", each.sources) for each in objections]
-        assessment = Assessment(
-            "Calibration (dry run)" if dry_run else "Calibration",
-            scorer.model_id,
-            threshold,
-            sample.good,
-            sample.defective,
-            *method.rates(*sample.scores),
-            findings=findings + sample.findings + doubts(scorer, sample.good, sample.defective),
-            cross_validated=method.steered_by,
-        )
-        announce(assessment)
+        title = "Calibration (dry run)" if dry_run else "Calibration"
+        announce(assessment := proposal.assessment(title, threshold, forced=objections))
         if not dry_run:
+            stored = stored.model_copy(update={"teachings": proposal.scorer.calibration.teachings})
             _store(scorer, stored.followed_by(threshold))
     return assessment
 
@@ -75,7 +74,7 @@ def roll_back(
     dry_run: bool = False,
     announce: Callable[[Threshold], object] = lambda _: None,
 ) -> Threshold:
-    """Return to the γ before the current one. Each call goes one further back."""
+    """Return to the γ and the lessons before the current ones. Each call goes one further back."""
     with _locked(scorer, dry_run) as stored:
         if not stored.history:
             raise CalibrationError("there is no earlier gamma to roll back to")
@@ -101,43 +100,12 @@ def _locked(scorer: Scorer, dry_run: bool) -> Iterator[Calibration]:
         ) from None
 
 
+def _check_lessons_unchanged(stored: Calibration, scored_by: Calibration) -> None:
+    same = stored.current.teaching == scored_by.current.teaching
+    if not (same and stored.teachings == scored_by.teachings):
+        raise CalibrationError("another command changed the lessons meanwhile: calibrate again")
+
+
 def _store(scorer: Scorer, calibration: Calibration) -> None:
     calibration.write(scorer.folder)
     scorer.reload_calibration()
-
-
-def _choose(method: Method, sample: Sample) -> Choice:
-    try:
-        method.check(len(sample.good), len(sample.defective))
-    except CalibrationError as error:
-        raise sample.too_small(str(error)) from None
-    return method.choose(*sample.scores)
-
-
-def _threshold(method: Method, choice: Choice, sample: Sample, current: Threshold) -> Threshold:
-    good = sample.good if "false_rejects" in method.steered_by else []
-    defective = sample.defective if "misses" in method.steered_by else []
-    set_by = SetBy(
-        good=tuple(frame.fingerprint for frame in good),
-        defective=tuple(frame.fingerprint for frame in defective),
-    )
-    reference = _reference(sample) if sample.good else current.reference
-    return Threshold(
-        gamma=choice.gamma,
-        method=method.name,
-        false_reject=choice.false_reject,
-        miss_rate=choice.miss_rate,
-        confidence=choice.confidence,
-        good_count=len(sample.good),
-        defective_count=len(sample.defective),
-        reference=reference.model_copy(update={"set_by": set_by}),
-    )
-
-
-def _reference(sample: Sample) -> Reference:
-    results = [frame.result for frame in sample.good]
-    return Reference(
-        log_density=tuple(result.log_density for result in results),
-        brightness=tuple(r.brightness for r in results if r.brightness is not None),
-        sharpness=tuple(r.sharpness for r in results if r.sharpness is not None),
-    )

@@ -15,7 +15,7 @@ from runtime.model.calibration import Threshold
 from runtime.scoring.engine import Device
 
 from .calibrate import calibrate, roll_back
-from .cli_shared import shared_options, show
+from .cli_shared import INPUT, shared_options, show
 from .methods import BestF1, Default, FalseReject, LeastCost, Manual, Method, MissRate
 
 
@@ -51,9 +51,16 @@ def _method(best_f1: bool, **options: float | None) -> Method:
 @click.option("--reject-cost", type=float, help="the price of a false reject,")
 @click.option("--defect-rate", type=float, help="and the share of defective parts on the line.")
 @click.option("--gamma", type=float, help="Set gamma by hand.")
+@click.option(
+    "--teach-defective",
+    type=INPUT,
+    multiple=True,
+    help="Photos of defects to learn. Sub-folders name their kinds.",
+)
+@click.option("--teach-good", type=INPUT, multiple=True, help="Photos that should have passed.")
 @click.option("--review", type=float, help="Send at most this share of good parts to a person.")
-@click.option("--force", is_flag=True, help="Take a gamma that would be refused.")
-@click.option("--rollback", is_flag=True, help="Return to the gamma before the current one.")
+@click.option("--force", is_flag=True, help="Take a gamma or a lesson that would be refused.")
+@click.option("--rollback", is_flag=True, help="Undo the last calibration and its lessons.")
 @click.option("--dry-run", is_flag=True, help="Leave the model as it is.")
 def calibrate_command(
     model: Path,
@@ -64,6 +71,8 @@ def calibrate_command(
     report: Path | None,
     format: str,
     best_f1: bool,
+    teach_defective: tuple[Path, ...],
+    teach_good: tuple[Path, ...],
     review: float | None,
     count_near_copies: bool,
     rollback: bool,
@@ -73,7 +82,12 @@ def calibrate_command(
 ) -> None:
     """Set gamma on this site's good parts. Defective ones only check it, unless you ask."""
     method = _method(best_f1, **options)
-    if rollback and (good or defective or report or review is not None or method != Default()):
+    teaches = teach_defective or teach_good
+    if teaches and not (good or rollback):
+        raise click.UsageError("teaching sets a new gamma, so give this site's --good photos too")
+    if rollback and (
+        good or defective or teaches or report or review is not None or method != Default()
+    ):
         raise click.UsageError("--rollback takes no images and no method")
     if not (good or rollback or isinstance(method, Manual)):
         raise click.UsageError("give --good, --gamma or --rollback")
@@ -88,6 +102,8 @@ def calibrate_command(
                 defective,
                 method=method,
                 review=review,
+                teach_defective=teach_defective or None,
+                teach_good=teach_good or None,
                 count_near_copies=count_near_copies,
                 dry_run=dry_run,
                 force=force,

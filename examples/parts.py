@@ -10,6 +10,7 @@ from runtime.arrays import Array
 from runtime.inputs.decoding import encode_image
 
 DEFECTS = ("scratch", "stain", "chip", "missing_hole")
+FAINT = "tarnish"  # a defect that mostly passes until it is taught
 WIDTH, HEIGHT = 480, 360
 _RADIUS = 125
 
@@ -42,6 +43,9 @@ def flange(random: np.random.Generator, defect: str | None) -> tuple[Array, Arra
     elif defect == "stain":
         cv2.circle(mask, _polar(random.uniform(70, 105), angle), 10, 255, -1)
         colour -= cv2.GaussianBlur(mask, (0, 0), 2)[..., None] * [0.45, 0.3, 0.12]
+    elif defect == FAINT:
+        cv2.circle(mask, _polar(random.uniform(75, 100), angle), 14, 255, -1)
+        colour -= cv2.GaussianBlur(mask, (0, 0), 2)[..., None] * [0.018, 0, 0]
     elif defect == "chip":
         cv2.circle(mask, _polar(_RADIUS, angle), 12, 255, -1, cv2.LINE_AA)
         mask, cover = cv2.min(mask, cover), cv2.subtract(cover, mask)
@@ -92,13 +96,15 @@ def save_video(frames: Iterator[Array], path: Path) -> None:
     writer.release()
 
 
-def save_data_set(folder: Path, train: int, site: int, test: int, seed: int = 0) -> None:
+def save_data_set(
+    folder: Path, train: int, site: int, test: int, seed: int = 0, defects: Sequence[str] = DEFECTS
+) -> None:
     """MVTec's layout, with `test` images of each defect, and `site`: good ones to calibrate on."""
     random = np.random.default_rng(seed)
     for name, count in {"train/good": train, "site": site, "test/good": 4 * test}.items():
         for number in range(count):
             save(draw_part(random)[0], folder / name / f"{number:03}.png")
-    for defect in DEFECTS:
+    for defect in defects:
         for number in range(test):
             image, mask = draw_part(random, defect)
             save(image, folder / "test" / defect / f"{number:03}.png")

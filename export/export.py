@@ -25,6 +25,7 @@ from .first_gamma import most_suspicious, provisional_threshold, with_quality
 from .fitting import fit
 from .folder import check_destination, staged
 from .graphs import autoencoder_graphs, check_autoencoder, check_close
+from .lessons import teach
 
 _LOCAL_PATHS = {"ignore_mask", "backbone_file", "second_backbone_file"}
 
@@ -52,9 +53,13 @@ def export(
     fitted = fit(run, manifold)
     held_out, own_part = fitted.scores(run.held_out.values.numpy())
     own_parts = np.concatenate([fitted.fit_scores, own_part])
+    teaching = None
+    if any(run.to_teach.values()):
+        teaching, held_out = teach(run, fitted.score)
     threshold = provisional_threshold(held_out, fitted.fit_scores, run.independent)
     threshold = with_quality(threshold, run)
-    files = graphs | fitted.files | {SEEN: run.digests.encode()}
+    seen = [run.digests, *(photo.digest for photo in (teaching.photos if teaching else ()))]
+    files = graphs | fitted.files | {SEEN: "\n".join(seen).encode()}
     manifest = Manifest.sealed(
         files,
         design=fitted.design,
@@ -64,7 +69,8 @@ def export(
         known_answer=fitted.score(run.design.known_sample()).frames[0].terms,
         training={k: v for k, v in run.settings.as_keys().items() if k not in _LOCAL_PATHS},
     )
-    calibration = _write(out, files, manifest, threshold)
+    first = Calibration(model_id=manifest.id, current=threshold)
+    calibration = _write(out, files, manifest, first.with_teaching(teaching) if teaching else first)
     sources = run.fit.sources + run.held_out.sources
     suspicious = most_suspicious(sources, own_parts)
     return Exported(out, manifest.id, calibration.current, suspicious)
@@ -95,8 +101,9 @@ def _heat_scale(scores: Floats) -> float:
     return max(12 * spread(scores), 1.0)
 
 
-def _write(out: Path, files: dict[str, bytes], manifest: Manifest, gamma: Threshold) -> Calibration:
-    calibration = Calibration(model_id=manifest.id, current=gamma)
+def _write(
+    out: Path, files: dict[str, bytes], manifest: Manifest, calibration: Calibration
+) -> Calibration:
     with suppress(ModelError):  # the very same model again: its site calibration still holds
         calibration = Calibration.read(out, manifest.id)
     with staged(out) as folder:

@@ -53,6 +53,12 @@ def _swap(scratch: Path, out: Path) -> None:
                 "gamma is provisional again: the site's calibration belongs to the earlier model; "
                 "run gpnd-calibrate --good DIR before this one inspects parts"
             )
+        if (lost := _lessons(earlier)) and not _lessons(out):
+            log.warning(
+                "the earlier model was taught %s, and this one nothing: give the same folders to "
+                "gpnd-calibrate or gpnd-train",
+                lost,
+            )
     else:
         if out.exists():
             out.rmdir()
@@ -61,7 +67,15 @@ def _swap(scratch: Path, out: Path) -> None:
 
 
 def _is_calibrated(folder: Path) -> bool:
+    return bool((calibration := _calibration(folder)) and not calibration.current.provisional)
+
+
+def _lessons(folder: Path) -> str:
+    return calibration.taught.in_words if (calibration := _calibration(folder)) else ""
+
+
+def _calibration(folder: Path) -> Calibration | None:
     try:
-        return not Calibration.read(folder, Manifest.read(folder).id).current.provisional
+        return Calibration.read(folder, Manifest.read(folder).id)
     except ModelError:  # a damaged model can be replaced too
-        return False
+        return None

@@ -4,11 +4,14 @@ from typing import Any
 
 import onnxruntime
 
+from .model.calibration import Lesson
 from .scorer import Scorer
+from .scoring.lessons import TAUGHT
 
 
 def describe(scorer: Scorer) -> dict[str, Any]:
-    design = scorer.design
+    design, taught = scorer.design, scorer.calibration.taught
+    further = [part.name for part in scorer.manifest.parts] + [TAUGHT] * bool(taught.defective)
     return {
         "model": str(scorer.folder),
         "model_id": scorer.model_id,
@@ -20,7 +23,13 @@ def describe(scorer: Scorer) -> dict[str, Any]:
         "samples_per_frame": len(design.inspected),
         "sample_size": scorer.manifest.density.k + design.latent_size,
         "latent_size": design.latent_size,
-        "parts": [design.sample_part, *(part.name for part in scorer.manifest.parts)],
+        "parts": [design.sample_part, *further],
         **design.preprocessing.model_dump(mode="json", include={"white_level", "aspect_range"}),
-        **scorer.threshold.model_dump(mode="json", exclude={"reference"}),
+        **scorer.threshold.model_dump(mode="json", exclude={"reference", "teaching"}),
+        "lessons": [_lesson(label, lesson) for label, lesson in taught.lessons],
     }
+
+
+def _lesson(label: str, lesson: Lesson) -> dict[str, Any]:
+    named = lesson.model_dump(mode="json", include={"kind", "date"})
+    return {"taught_as": label, **named, "photos": len(lesson.photos)}

@@ -15,7 +15,7 @@ from .verdicts import Judgement, is_flagged, verdict_of
 class Terms(NamedTuple):
     """`log_density` by the weighted terms of Eq. 5; they add up to it."""
 
-    latent: float  # log p(z), and the parts that judge places and the whole frame
+    latent: float  # log p(z), and the parts that judge places, the whole frame and taught defects
     volume: float  # −Σ log S
     perpendicular: float  # log p⊥
 
@@ -37,6 +37,7 @@ class Result:
     suspect: str | None = field(default=None, repr=False)  # the `reason`, were it to be rejected
     grid: HeatGrid | None = field(default=None, repr=False, compare=False)
     review_gamma: float | None = None  # from γ up to this score, the verdict is "review"
+    likeness: str | None = field(default=None, repr=False)  # `resembles`, were it to be rejected
 
     @property
     def verdict(self) -> Judgement:
@@ -46,6 +47,11 @@ class Result:
     def reason(self) -> str | None:
         """The one of `parts` that kept the frame from passing."""
         return self.suspect if is_flagged(self.verdict) else None
+
+    @property
+    def resembles(self) -> str | None:
+        """The taught kind of defect that a frame which did not pass looks like, if any."""
+        return self.likeness if is_flagged(self.verdict) else None
 
     @property
     def latency_ms(self) -> float:
@@ -86,6 +92,7 @@ class Result:
             "terms": self.terms._asdict(),
             "parts": self.parts,
             "reason": self.reason,
+            "resembles": self.resembles,
             **({"regions": regions} if self.grid else {"columns": self.columns}),
             "model_id": self.model_id,
             "latency_ms": round(self.latency_ms, 3),

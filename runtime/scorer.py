@@ -10,10 +10,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from .errors import DeviceError, FrameError, GpndError
+from .errors import DeviceError, FrameError, GpndError, ModelError
 from .frames import Frame, Prepared, source_of
 from .misreading import check_pixel_format
-from .model.calibration import Calibration, Threshold
+from .model.calibration import CALIBRATION, Calibration, Threshold
 from .model.manifest import Manifest
 from .prefetch import chunks, prefetch_files
 from .result import Fault, Result, Terms
@@ -53,7 +53,7 @@ class Scorer:
         self.device, self.threads = device, threads
         self.manifest = Manifest.read(self.folder)
         self.design = self.manifest.design
-        self.threshold = self.reload_calibration()
+        self.reload_calibration()
         files = {name: self.manifest.read_file(self.folder, name) for name in self.manifest.files}
         try:
             wanted = device == "cuda" or (device == "auto" and prepare_cuda() is None)
@@ -67,13 +67,21 @@ class Scorer:
     def _open(self, files: dict[str, bytes], provider: str) -> None:
         self.provider = provider
         manifold = Manifold.open(self.design, files, provider, self.threads)
-        self._score = Score(manifold, self.manifest.density, self.manifest.parts, files)
-        answer = self._score(self.design.known_sample()).frames[0].terms
+        self.formula = Score(manifold, self.manifest.density, self.manifest.parts, files)
+        answer = self.formula(self.design.known_sample()).frames[0].terms
         if not np.allclose(answer, self.manifest.known_answer, rtol=RTOL, atol=ATOL):
             raise DeviceError(
                 f"{provider} computes this model differently: the known answer is "
                 f"{self.manifest.known_answer}, but it gave {answer}"
             )
+
+    @property
+    def calibration(self) -> Calibration:
+        return self._in_force[0]
+
+    @property
+    def threshold(self) -> Threshold:
+        return self.calibration.current
 
     @property
     def gamma(self) -> float:
@@ -84,9 +92,23 @@ class Scorer:
         return self.manifest.id
 
     def reload_calibration(self) -> Threshold:
-        """Take up calibration.json as it is now. If that raises, γ stays as it was."""
-        self.threshold = Calibration.read(self.folder, self.model_id).current
+        """Take up calibration.json as it is now. If that raises, γ and the lessons stay."""
+        self._take_up(Calibration.read(self.folder, self.model_id))
         return self.threshold
+
+    def under(self, calibration: Calibration) -> "Scorer":
+        """The same graphs under a calibration that need not be stored. This one keeps its own."""
+        other = object.__new__(Scorer)  # `copy` would go through `__reduce__`, and load them again
+        vars(other).update(vars(self))
+        other._take_up(calibration)
+        return other
+
+    def _take_up(self, calibration: Calibration) -> None:
+        """In one assignment, so that no thread judges by one's γ and another's lessons."""
+        taught = calibration.taught
+        if not taught.fits(self.manifest.density.k + self.design.latent_size):
+            raise ModelError(f"{self.folder / CALIBRATION} is damaged: a lesson has a wrong shape")
+        self._in_force = calibration, taught.open()
 
     def frames(self, path: str | os.PathLike[str]) -> Iterator[Frame]:
         """The images in a file or a folder, or the rows of a table."""
@@ -137,8 +159,9 @@ class Scorer:
         return [entry if isinstance(entry, Fault) else next(outcomes) for entry in batch]
 
     def _outcomes(self, ready: Sequence[_Ready]) -> Iterator[Result | Fault]:
-        watch, threshold, heat_scale = Stopwatch(), self.threshold, self.manifest.heat_scale
-        scores = self._score(np.array([frame.values for frame, _ in ready]), watch)
+        watch, (calibration, lessons) = Stopwatch(), self._in_force
+        threshold, heat_scale = calibration.current, self.manifest.heat_scale
+        scores = self.formula(np.array([frame.values for frame, _ in ready]), watch, lessons)
         good = threshold.reference.log_density or (threshold.gamma,)  # sorted
         usual = good[len(good) // 2]
         suspects = [score.suspect(usual, threshold.pass_mark) for score in scores.frames]
@@ -166,6 +189,7 @@ class Scorer:
                 terms=terms,
                 parts=score.parts,
                 suspect=suspect,
+                likeness=score.resembles(threshold.pass_mark),
                 model_id=self.model_id,
                 stages_ms=stages_ms | shares_ms,
                 brightness=frame.brightness,

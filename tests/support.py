@@ -27,6 +27,11 @@ def build(good, folder, **choices):
     return export(folder / "run.pt", folder / "model").folder
 
 
+def at_gamma(scorer, gamma):
+    current = scorer.threshold.model_copy(update={"gamma": gamma})
+    return scorer.under(scorer.calibration.model_copy(update={"current": current}))
+
+
 def command(name, *arguments, **options):
     done = subprocess.run(
         [SCRIPTS / name, *map(str, arguments)],

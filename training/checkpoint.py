@@ -4,14 +4,17 @@ import io
 import json
 import math
 import zipfile
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from pydantic import TypeAdapter
 from torch import Tensor
 
+from runtime.frames import Prepared
 from runtime.model.atomic import write_atomic
 from runtime.model.migrations import CHECKPOINT_FORMAT
 from runtime.schema import validating
@@ -31,6 +34,17 @@ class Stored:
     values: Tensor  # (B, H, W, C) uint16, or (B, m) float32
     sources: list[str]
 
+    @classmethod
+    def of(cls, frames: Sequence[Prepared]) -> Self:
+        values = torch.from_numpy(np.stack([frame.values for frame in frames]))
+        return cls(values, [frame.source for frame in frames])
+
+    def frames(self) -> list[Prepared]:
+        return list(map(Prepared, self.sources, self.values.numpy()))
+
+
+ToTeach = dict[str, dict[str, Stored]]  # by "good" or "defective", and then by kind
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -45,6 +59,7 @@ class Checkpoint:
     variants: list[list[int]]  # the frames that are learnt, by variant of the product
     reserved: list[Stored]  # of each rare variant, frames that are not learnt
     gaussians: dict[str, dict[str, Tensor]]  # the arrays of each further part's `Gaussians`
+    to_teach: ToTeach = field(default_factory=dict)
 
     @property
     def finished(self) -> bool:
@@ -63,11 +78,12 @@ class Checkpoint:
         return networks.eval().requires_grad_(False)
 
     def save(self, path: Path) -> None:
-        content = {field.name: getattr(self, field.name) for field in fields(self)}
+        content = {each.name: getattr(self, each.name) for each in fields(self)}
         content["settings"] = json.dumps(self.settings.as_keys())
         content["design"] = self.design.model_dump_json()
         content |= {name: vars(content[name]) for name in ("fit", "held_out")}
         content["reserved"] = list(map(vars, self.reserved))
+        content["to_teach"] = _each_kind(vars, self.to_teach)
         buffer = io.BytesIO()  # torch would report a full disk as a fault of its archive
         torch.save({"format": CHECKPOINT_FORMAT.version, **content}, buffer)
         write_atomic(path, buffer.getvalue())
@@ -81,9 +97,17 @@ class Checkpoint:
                 content["design"] = TypeAdapter(AnyDesign).validate_json(content["design"])
             content |= {name: Stored(**content[name]) for name in ("fit", "held_out")}
             content["reserved"] = [Stored(**each) for each in content["reserved"]]
+            content["to_teach"] = _each_kind(lambda s: Stored(**s), content.get("to_teach", {}))
             return cls(**content)
         except (KeyError, TypeError):
             raise CheckpointError(f"{path} is not a gpnd checkpoint") from None
+
+
+def _each_kind(change: Callable[[Any], Any], to_teach: dict[str, Any]) -> dict[str, Any]:
+    return {
+        label: {kind: change(each) for kind, each in kinds.items()}
+        for label, kinds in to_teach.items()
+    }
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -27,6 +27,13 @@ def _list(_context: click.Context, _option: click.Parameter, text: str | None) -
     type=click.Path(path_type=Path),
     help="Photos that are certainly good. None is left out as unusual.",
 )
+@click.option(
+    "--teach-defective",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="As for gpnd-calibrate, so that the new model keeps the line's lessons.",
+)
+@click.option("--teach-good", multiple=True, type=click.Path(path_type=Path), help="Likewise.")
 @click.option("--out", type=click.Path(path_type=Path), default="run.pt", show_default=True)
 @click.option("--kind", type=click.Choice(get_args(Kind)), help="Default: patch.")
 @click.option("--preset", type=click.Choice(get_args(Preset)), help="Default: fast.")
@@ -61,6 +68,8 @@ def _list(_context: click.Context, _option: click.Parameter, text: str | None) -
 def main(
     good: tuple[Path, ...],
     known_good: tuple[Path, ...],
+    teach_defective: tuple[Path, ...],
+    teach_good: tuple[Path, ...],
     out: Path,
     device: Device,
     pictures: Path | None,
@@ -74,7 +83,16 @@ def main(
     settings = Settings.resolve(**choices)
     with needs_extra("train"):
         from .train import train
-    checkpoint = train(good, out, settings, known_good=known_good, device=device, force=force)
+    checkpoint = train(
+        good,
+        out,
+        settings,
+        known_good=known_good,
+        teach_defective=teach_defective or None,
+        teach_good=teach_good or None,
+        device=device,
+        force=force,
+    )
     if pictures:
         from .pictures import write_pictures
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -25,6 +24,7 @@ from .kinds import KINDS
 from .kinds.base import Good
 from .networks.loop import Trainer
 from .settings import Settings
+from .to_teach import Photos, read_to_teach
 
 log = logging.getLogger("gpnd")
 
@@ -35,13 +35,16 @@ def train(
     settings: Settings | None = None,
     *,
     known_good: Good = (),
+    teach_defective: Photos | None = None,
+    teach_good: Photos | None = None,
     device: Device = "auto",
     force: bool = False,
     save_every_s: float = 20,
 ) -> Checkpoint:
     """Learn from folders, tables, a list of images or an array of rows, and write `out`.
 
-    No `known_good` photo is left out as unusual, or held out.
+    No `known_good` photo is left out as unusual, or held out. The photos to teach are not
+    trained on: export makes lessons of them, as `calibrate` does.
 
     Progress goes to `out` + ".partial", and the same call resumes from there. `force` allows
     replacing a finished checkpoint, or the progress of a different run.
@@ -49,12 +52,16 @@ def train(
     out, settings, where = Path(out), settings or Settings.resolve(), choose_device(device)
     if out.is_dir() or (out.exists() and not force):
         raise TrainingError(f"{out} exists: choose another --out, or replace it with --force")
+    teaches = teach_defective is not None or teach_good is not None
+    if teaches and settings.kind != "patch":
+        raise TrainingError(f"only the patch kind can be taught, and not the {settings.kind} kind")
     out.parent.mkdir(parents=True, exist_ok=True)
     unfinished = out.with_name(f"{out.name}.partial")
     torch.manual_seed(settings.seed)
     dataset = KINDS[settings.kind].survey(good, known_good, settings)
+    to_teach = read_to_teach(dataset, teach_good, teach_defective) if teaches else {}
     fit = partial(_fit, dataset, settings, unfinished, force, save_every_s)
-    checkpoint = run_on(where, device, fit)
+    checkpoint = replace(run_on(where, device, fit), to_teach=to_teach)
     checkpoint.save(out)
     unfinished.unlink(missing_ok=True)
     return checkpoint
@@ -149,6 +156,4 @@ def _same_run(unfinished: Path, settings: Settings, digests: str, force: bool) -
 
 
 def _stored(dataset: Dataset, indices: Sequence[int]) -> Stored:
-    frames = list(dataset.load(indices))
-    values = torch.from_numpy(np.stack([frame.values for frame in frames]))
-    return Stored(values, [frame.source for frame in frames])
+    return Stored.of(list(dataset.load(indices)))

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from runtime import Scorer
 from runtime.arrays import Floats
 from runtime.inputs.copies import distinct, originals
-from runtime.model.calibration import SetBy, Threshold
+from runtime.model.calibration import Fingerprint, SetBy, Teaching, Threshold
+from runtime.scoring.lessons import TAUGHT
 
 from ..errors import CalibrationError
 from .findings import Finding, naming
@@ -34,9 +35,10 @@ class Sample:
         sample.findings += naming(why, overlays + more_overlays)
         seen = scorer.manifest.read_seen(scorer.folder)
         sample._leave_out("used in training", (f for f in sound if f.digest in seen))
-        copies = _copies(sample.good, exact=count_near_copies)
-        copies += _copies(sample.defective, exact=count_near_copies)
-        sample._leave_out("duplicates and near copies", copies)
+        repeated = copies(sample.good, exact=count_near_copies)
+        repeated += copies(sample.defective, exact=count_near_copies)
+        sample._leave_out("duplicates and near copies", repeated)
+        sample._allow_for(scorer.calibration.taught, count_near_copies)
         if count_near_copies:
             why = "near copies were counted as different parts, on request"
             sample.findings.append(Finding(why))
@@ -70,6 +72,18 @@ class Sample:
         setters += [frame for frame in self.defective if frame.fingerprint in defective]
         self._leave_out("that set gamma, or copies of them", setters)
 
+    def leave_out_taught(self, photos: Sequence[Fingerprint], count_near_copies: bool) -> None:
+        known = Known(photos, exact=count_near_copies)
+        taught = (f for f in self.good + self.defective if photos and f.fingerprint in known)
+        self._leave_out("that are photos of lessons, or copies of them", taught)
+
+    def _allow_for(self, taught: Teaching, count_near_copies: bool) -> None:
+        """A photo that lessons were fitted against counts as it scores without that favour."""
+        self.leave_out_taught(taught.photos, count_near_copies)
+        self.good = [_lowered(each, taught.optimism.get(each.digest, 0)) for each in self.good]
+        if taught.photos:
+            self.findings.append(Finding(f"the model is taught {taught.in_words}"))
+
     def too_small(self, need: str) -> CalibrationError:
         return CalibrationError("; ".join([need, *(each.message for each in self.findings)]))
 
@@ -80,7 +94,21 @@ class Sample:
         self.defective = [frame for frame in self.defective if frame not in gone]
 
 
-def _copies(frames: Sequence[Scored], exact: bool) -> list[Scored]:
+def _lowered(frame: Scored, nats: float) -> Scored:
+    if not nats:
+        return frame
+    result = frame.result
+    part = TAUGHT if TAUGHT in result.parts else next(iter(result.parts))
+    result = replace(
+        result,
+        log_density=result.log_density - nats,
+        terms=result.terms._replace(latent=result.terms.latent - nats),
+        parts=result.parts | {part: result.parts[part] - nats},
+    )
+    return replace(frame, result=result)
+
+
+def copies(frames: Sequence[Scored], exact: bool) -> list[Scored]:
     thumbnails = [frame.thumbnail for frame in frames if frame.thumbnail is not None]
     if not thumbnails:  # equal rows are ordinary in a table
         return []

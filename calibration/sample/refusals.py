@@ -54,4 +54,4 @@ def passing_known_defects(
 def refuse(objections: Sequence[Finding]) -> None:
     if objections:
         causes = ". ".join(map(str, objections))
-        raise CalibrationError(f"{causes}. Nothing was changed; --force takes this gamma anyway")
+        raise CalibrationError(f"{causes}. Nothing was changed; --force stores it anyway")

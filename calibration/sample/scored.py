@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +70,18 @@ def score_photos(scorer: Scorer, frames: Frames | None) -> tuple[list[Scored], l
     photos = filter(None, prefetch_files(photo, _listed(scorer, frames)))
     scored = tqdm(_scored(scorer, photos), "scoring", unit=" frames", disable=None, leave=False)
     return list(scored), overlays
+
+
+def held(scorer: Scorer, frames: Frames | None) -> list[Frame]:
+    """In a form that can be read twice: an iterator may run out, or reuse its buffer."""
+
+    def kept(frame: Frame) -> Frame:
+        try:
+            return frame if isinstance(frame, str | os.PathLike) else _prepare(scorer, frame)
+        except FrameError:
+            return deepcopy(frame)  # scoring it will say what is wrong
+
+    return list(map(kept, _listed(scorer, frames)))
 
 
 def _listed(scorer: Scorer, frames: Frames | None) -> Iterator[Frame]:

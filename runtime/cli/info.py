@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -21,9 +22,18 @@ from .options import (
 @summary_format_option
 @click.option("--check", is_flag=True, help="Compare each provider with the CPU, and time it.")
 def info(model: Path, device: Device, threads: int | None, format: str, check: bool) -> None:
-    """Show the model, its threshold and the provider that runs it."""
+    """Show the model, its threshold, its lessons and the provider that runs it."""
     if check:
         return report_checks(model, device, threads, format)
     facts = describe(Scorer(model, device, threads=threads))
-    table = "\n".join(f"{name:18} {value}" for name, value in facts.items() if value is not None)
-    click.echo(json.dumps(facts) if format == "json" else table)
+    click.echo(json.dumps(facts) if format == "json" else _table(facts))
+
+
+def _table(facts: dict[str, Any]) -> str:
+    rows = [(name, value) for name, value in facts.items() if name != "lessons"]
+    for lesson in facts["lessons"]:
+        what = " ".join(
+            filter(None, [lesson["taught_as"], lesson["kind"] and f"({lesson['kind']})"])
+        )
+        rows.append(("lesson", f"{lesson['date']}  {lesson['photos']} photos as {what}"))
+    return "\n".join(f"{name:18} {value}" for name, value in rows if value is not None)

@@ -19,7 +19,16 @@ COLUMNS = (
     "error",
 )
 # As JSON, at the end of each CSV row:
-_DETAILS = ("provisional", "terms", "regions", "columns", "parts", "reason", "review_gamma")
+_DETAILS = (
+    "provisional",
+    "terms",
+    "regions",
+    "columns",
+    "parts",
+    "reason",
+    "review_gamma",
+    "resembles",
+)
 
 
 def printable(text: str) -> str:
@@ -46,6 +55,8 @@ def table_line(record: Mapping[str, Any]) -> str:
     if record["verdict"] == "error":
         return printable(f"{'error':7} {'':12} {'':12}  {source}: {record['error']}")
     causes = record.get("columns") or ([record["reason"]] if record.get("regions") else [])
+    if kind := record.get("resembles"):
+        causes = [*causes, f"resembles {kind}"]
     numbers = f"{record['log_density']:12.2f} {record['gamma']:12.2f}"
     why = f"  ({', '.join(causes)})" if is_flagged(record["verdict"]) and causes else ""
     return printable(f"{record['verdict']:7} {numbers}  {source}{why}")

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import FrameError
 from ..frames import Frame, Prepared, source_of
+from .decoding import find_images
 from .image import ImagePreprocessing, load_frame
 
 _OWN_NAME = re.compile(r".*\.(pass|review|reject)\.png|gpnd-.*-overlay\.jpg", re.DOTALL)
@@ -29,6 +30,15 @@ def prepare_photo(preprocessing: ImagePreprocessing, frame: Frame) -> Prepared:
     if pixels.dtype == np.uint8 and (_is_tagged(pixels) or _has_region_box(pixels)):
         raise OverlayError("it is an overlay that gpnd drew; give the photo itself")
     return replace(preprocessing.prepare(pixels), source=source)
+
+
+def images_by_kind(path: Path) -> dict[str, list[Path]]:
+    """Each sub-folder is a kind, whatever lies below it. The folder's own images have no name."""
+    kinds: dict[str, list[Path]] = {}
+    for image in find_images(path):
+        folders = image.relative_to(path).parts[:-1]
+        kinds.setdefault(folders[0] if folders else "", []).append(image)
+    return kinds
 
 
 def tagged(overlay: Array) -> Array:

@@ -1,19 +1,26 @@
-"""calibration.json: γ and how it was set. The only file that changes on site."""
+"""calibration.json: γ, how it was set, and the lessons. The only file that changes on site."""
 
 from bisect import bisect_right
+from collections import Counter
 from datetime import UTC, datetime
+from functools import reduce
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from ..errors import ModelError
 from ..schema import Record, validating
+from ..scoring.lessons import Lessons
+from ..scoring.lessons.defects import Detector
+from ..scoring.lessons.matrix import Matrix
+from ..scoring.lessons.variants import Variant
 from .atomic import write_atomic
 from .documents import read_document
 from .migrations import CALIBRATION_FORMAT
 
 CALIBRATION = "calibration.json"
+FEWEST_SITE_PHOTOS = 5  # good ones, against which a teaching can be fitted
 
 
 class Fingerprint(Record):
@@ -50,6 +57,72 @@ class Reference(Record):
         return (bisect_right(self.log_density, log_density) + 1) / (len(self.log_density) + 1)
 
 
+def _now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+class Lesson(Record):
+    kind: str  # the name that the user gave it, which may be empty
+    photos: tuple[Fingerprint, ...] = Field(min_length=1)
+    date: datetime = Field(default_factory=_now)
+
+
+class DefectLesson(Lesson):
+    signatures: Matrix  # (photos, 2, m)
+
+
+class GoodLesson(Lesson):
+    variant: Variant
+
+
+class Teaching(Record):
+    """The lessons that one command added. Its detector covers the earlier ones too."""
+
+    after: NonNegativeInt | None = None  # the teaching that it adds to
+    defective: tuple[DefectLesson, ...] = ()
+    good: tuple[GoodLesson, ...] = ()
+    detector: Detector | None = None
+    # By digest, how much higher each good photo that it was fitted against scores for that.
+    optimism: dict[str, float] = Field(default_factory=dict)
+
+    @property
+    def photos(self) -> list[Fingerprint]:
+        return [photo for _, lesson in self.lessons for photo in lesson.photos]
+
+    @property
+    def lessons(self) -> list[tuple[str, Lesson]]:
+        """Each with what its photos are taught as, oldest first."""
+        good = [("good", each) for each in self.good]
+        labelled = [*good, *(("defective", each) for each in self.defective)]
+        return sorted(labelled, key=lambda pair: pair[1].date)
+
+    @property
+    def in_words(self) -> str:
+        counts = Counter[str]()
+        for label, lesson in self.lessons:
+            counts[f"{label} ({lesson.kind})" if lesson.kind else label] += len(lesson.photos)
+        return ", ".join(f"{count} photos as {what}" for what, count in counts.items())
+
+    def then(self, later: "Teaching") -> "Teaching":
+        """Both as one."""
+        both = {"defective": self.defective + later.defective, "good": self.good + later.good}
+        return later.model_copy(update=both)
+
+    def fits(self, size: int) -> bool:
+        """Whether its arrays are those of a model whose cells have so many values."""
+        variants, detector = [each.variant for each in self.good], self.detector
+        shapes = list[tuple[Matrix, tuple[int, ...]]]()
+        shapes += [(each.signatures, (len(each.photos), 2, size)) for each in self.defective]
+        shapes += [(each.directions, (len(each.strengths), size)) for each in variants]
+        shapes += [(each.gate.weights, (2, size)) for each in variants if each.gate]
+        shapes += [(detector.filters, (len(detector.bars), size))] if detector else []
+        return bool(detector) == bool(self.defective) and all(m.shape == s for m, s in shapes)
+
+    def open(self) -> Lessons:
+        defects = [(each.kind, each.signatures.array()) for each in self.defective]
+        return Lessons([each.variant for each in self.good], defects, self.detector)
+
+
 class Threshold(Record):
     gamma: float
     method: str
@@ -61,7 +134,8 @@ class Threshold(Record):
     review_gamma: float | None = None  # the band runs from γ up to this score
     good_count: int = 0
     defective_count: int = 0
-    date: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    date: datetime = Field(default_factory=_now)
+    teaching: NonNegativeInt | None = None  # which of `Calibration.teachings` it was set with
     reference: Reference = Reference()
 
     @property
@@ -76,6 +150,30 @@ class Calibration(Record):
     current: Threshold
     history: tuple[Threshold, ...] = ()  # oldest first
     withdrawn: tuple[Threshold, ...] = ()  # rolled back, and kept for the record
+    teachings: tuple[Teaching, ...] = ()  # each is stored once, however many thresholds use it
+
+    @model_validator(mode="after")
+    def _names_only_teachings_that_it_has(self) -> Self:
+        links = [(each.teaching, len(self.teachings)) for each in (self.current, *self.history)]
+        links += [(each.after, index) for index, each in enumerate(self.teachings)]
+        if any(link is not None and link >= limit for link, limit in links):
+            raise ValueError("it names a teaching that it does not hold")
+        return self
+
+    @property
+    def taught(self) -> Teaching:
+        """All the lessons that are in force, as one teaching."""
+        chain, link = [], self.current.teaching
+        while link is not None:
+            chain.append(self.teachings[link])
+            link = chain[-1].after
+        return reduce(Teaching.then, reversed(chain), Teaching())
+
+    def with_teaching(self, new: Teaching) -> Self:
+        """In force at once, on top of the earlier lessons, and still under the same γ."""
+        teachings = (*self.teachings, new.model_copy(update={"after": self.current.teaching}))
+        current = self.current.model_copy(update={"teaching": len(self.teachings)})
+        return self.model_copy(update={"teachings": teachings, "current": current})
 
     @classmethod
     def read(cls, folder: Path, model_id: str) -> Self:

@@ -14,7 +14,7 @@ from .weighting import Weighting
 
 _RANK_TOLERANCE = 1e-12  # on eigenvalues of JᵀJ; J's float32 entries resolve S to about 1e-6
 # Larger products, and eigenvectors, wake OpenBLAS's threads, which then spin against onnxruntime's.
-_ONE_THREAD = 2**18  # multiply-adds
+ONE_THREAD = 2**18  # multiply-adds
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def tangent_geometry(jacobian_t: Floats, residual: Floats) -> tuple[Floats, Floa
     """
     jt, r = jacobian_t.astype(np.float64), residual.astype(np.float64)
     n, m = jt.shape[1:]
-    step = max(1, _ONE_THREAD // n**2)
+    step = max(1, ONE_THREAD // n**2)
     gram = reduce(np.add, (part @ part.mT for part in np.split(jt, range(step, m, step), axis=2)))
     if not (finite := np.isfinite(gram)).all():
         broken = ~finite.all(axis=(1, 2))

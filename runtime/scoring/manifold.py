@@ -14,6 +14,17 @@ from .geometry import Coordinates, FittedDensity, tangent_geometry
 
 
 @dataclass(frozen=True)
+class Rebuilt:
+    """B frames of P samples, after the autoencoder."""
+
+    x: Floats  # (B, P, m)
+    z: Floats  # (B, P, n)
+    residual: Floats  # (B, P, m)
+    residual_norm: Floats  # (B, P)
+    jacobian_t: Floats | None  # if it came with f(z)
+
+
+@dataclass(frozen=True)
 class Placement:
     """B frames of P samples, of which each frame's K largest residuals are placed exactly."""
 
@@ -36,9 +47,12 @@ class Manifold:
         names = design.graph_names
         return cls(design, {name: Graph(files[name], provider, threads) for name in names})
 
-    @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
-    def place(self, values: Array, watch: Stopwatch | None = None) -> Placement:
+    def place(self, values: Array) -> Placement:
         """`values` is B prepared frames, stacked."""
+        return self.shortlisted(self.rebuild(values))
+
+    @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
+    def rebuild(self, values: Array, watch: Stopwatch | None = None) -> Rebuilt:
         watch, relay, graphs = watch or Stopwatch(), Relay(), self.graphs
         x = self.design.samples(values, lambda tile: relay(graphs[FEATURES], tile))  # (B, P, m)
         watch.lap("features")
@@ -52,11 +66,16 @@ class Manifold:
         residual = self.design.scoring.weighting.residual(x, reconstruction.reshape(x.shape), shape)
         z, norm = z.reshape(*x.shape[:2], -1), np.sqrt(np.vecdot(residual, residual))
         watch.lap("autoencoder")
+        return Rebuilt(x, z, residual, norm, jacobian_t)
+
+    @np.errstate(all="ignore")
+    def shortlisted(self, rebuilt: Rebuilt, watch: Stopwatch | None = None) -> Placement:
+        z, residual, norm = rebuilt.z, rebuilt.residual, rebuilt.residual_norm
         largest = np.argsort(norm, axis=1, kind="stable")[:, ::-1]  # NaN first
         shortlist = largest[:, : self.design.scoring.shortlist]
-        chosen = np.arange(len(x))[:, None], shortlist
-        exact = self.coordinates(z[chosen], residual[chosen], watch, jacobian_t)
-        return Placement(x, z, residual, norm, shortlist, exact)
+        chosen = np.arange(len(z))[:, None], shortlist
+        exact = self.coordinates(z[chosen], residual[chosen], watch, rebuilt.jacobian_t)
+        return Placement(rebuilt.x, z, residual, norm, shortlist, exact)
 
     def _linearised(self, z: Floats, watch: Stopwatch) -> list[Floats]:
         """f(z), (P, m), and Jᵀ, (P, n, m), for (P, n) latents."""

@@ -1,16 +1,19 @@
 """A frame's score: a list of named parts that add up, of which GPND on the samples is the first."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, joined
 from ..stopwatch import Stopwatch
 from ..verdicts import passes
 from .geometry import FittedDensity
 from .kinds import Patches
-from .manifold import Manifold
+from .lessons import NO_LESSONS, TAUGHT, Lessons
+from .lessons.defects import Match
+from .lessons.variants import OpenVariant, Scale
+from .manifold import Manifold, Rebuilt
 from .parts.base import Finding, Judge, Part
 
 _LEAST_SHARE = 0.1  # of the costliest part
@@ -20,6 +23,7 @@ _LEAST_SHARE = 0.1  # of the costliest part
 class FrameScore:
     gpnd: tuple[float, float, float]  # the samples' latent, volume and perpendicular terms
     findings: dict[str, Finding]  # of every part, from the most local to the widest
+    match: Match | None = None  # among the taught defects
 
     @property
     def parts(self) -> dict[str, float]:
@@ -44,6 +48,13 @@ class FrameScore:
         enough = min(max(usual - gamma, _LEAST_SHARE * most), most)
         return next((name for name, cost in costs.items() if cost >= enough), first)  # NaN: none
 
+    def resembles(self, gamma: float) -> str | None:
+        """The nearest taught kind, if it is close, or if the frame would pass without it."""
+        if not self.match:
+            return None
+        decides = passes(sum(self.terms) - self.parts[TAUGHT], gamma)
+        return self.match.kind or None if self.match.is_close or decides else None
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -54,12 +65,13 @@ class Scores:
     def heat(
         self, suspects: Sequence[str], gamma: float, pass_mark: float, heat_scale: float
     ) -> Floats:
-        """(B, P), 1 at γ. Where a further part flags a frame, the heat shows that part too."""
+        """(B, P), 1 at γ. A flagged frame's heat also shows its suspect, and taught defects."""
         heat = 1 + (gamma - self.samples) / heat_scale
         for own, frame, suspect in zip(heat, self.frames, suspects, strict=True):
-            by_cell = frame.findings[suspect].by_cell
-            if by_cell and not passes(sum(frame.terms), pass_mark):
-                own -= by_cell() / heat_scale
+            if not passes(sum(frame.terms), pass_mark):
+                for name in {suspect, TAUGHT} & frame.findings.keys():
+                    if by_cell := frame.findings[name].by_cell:
+                        own -= by_cell() / heat_scale
         return heat
 
 
@@ -71,18 +83,31 @@ class Score:
         parts: Sequence[Part],
         files: Mapping[str, bytes],
     ) -> None:
-        self.manifold, self._density, design = manifold, density, manifold.design
+        self.manifold, self.density, design = manifold, density, manifold.design
         self._judges: dict[str, Judge] = {}
         for part in parts:
             assert isinstance(design, Patches)
             self._judges[part.name] = part.open(design, files)
 
-    @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
-    def __call__(self, values: Array, watch: Stopwatch | None = None) -> Scores:
+    def __call__(
+        self, values: Array, watch: Stopwatch | None = None, lessons: Lessons = NO_LESSONS
+    ) -> Scores:
         """`values` is B prepared frames, stacked."""
-        placed = self.manifold.place(values, watch)
-        terms, samples = self.manifold.scores(placed, self._density)
+        return self.judge(self.manifold.rebuild(values, watch), lessons, watch)
+
+    @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
+    def judge(self, rebuilt: Rebuilt, lessons: Lessons, watch: Stopwatch | None = None) -> Scores:
+        variants, rebuilt = _explained(rebuilt, lessons)
+        placed = self.manifold.shortlisted(rebuilt, watch)
+        terms, samples = self.manifold.scores(placed, self.density)
         frames = list(map(self._frame, terms.tolist(), samples, placed.x))
+        frames = list(map(_rescaled, frames, samples, variants))
+        if lessons.finder:
+            found = map(lessons.finder, placed.residual, placed.residual_norm)
+            frames = [
+                FrameScore(frame.gpnd, frame.findings | {TAUGHT: finding}, match)
+                for frame, (finding, match) in zip(frames, found, strict=True)
+            ]
         return Scores(frames, samples, placed.residual)
 
     def _frame(self, terms: list[float], samples: Floats, x: Floats) -> FrameScore:
@@ -94,3 +119,26 @@ class Score:
             samples += allowance
         own = {self.manifold.design.sample_part: Finding(latent + volume + perpendicular)}
         return FrameScore((latent, volume, perpendicular), own | further)
+
+
+def _explained(rebuilt: Rebuilt, lessons: Lessons) -> tuple[list[OpenVariant | None], Rebuilt]:
+    """Each frame's taught variant, and the frames without what those explain."""
+    if not lessons.variants:
+        return [None] * len(rebuilt.x), rebuilt
+    applied = list(map(lessons.apply, rebuilt.residual, rebuilt.residual_norm))
+    return [variant for variant, _, _ in applied], replace(
+        rebuilt,
+        residual=joined([residual[None] for _, residual, _ in applied]),
+        residual_norm=joined([norm[None] for _, _, norm in applied]),
+    )
+
+
+def _rescaled(frame: FrameScore, samples: Floats, variant: OpenVariant | None) -> FrameScore:
+    """On the scale of the other good parts. The frame's (P,) `samples` are changed in place."""
+    if variant is None:
+        return frame
+    scales = {name: variant.stored.scales.get(name) or Scale() for name in frame.findings}
+    findings = {name: scales[name].of(finding) for name, finding in frame.findings.items()}
+    first, (latent, volume, _) = next(iter(findings)), frame.gpnd
+    samples[:] = scales[first](samples)
+    return FrameScore((latent, volume, findings[first].log_density - latent - volume), findings)

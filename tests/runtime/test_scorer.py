@@ -154,7 +154,7 @@ def test_cells_and_latents_stay_on_the_device_between_the_graphs(scorer, good, m
         return output, kept
 
     monkeypatch.setattr(Graph, "run_in_place", checked)
-    for graph in scorer._score.manifold.graphs.values():
+    for graph in scorer.formula.manifold.graphs.values():
         monkeypatch.setattr(graph, "shares_memory", False)
     scorer.score(good)
     assert uploads == [True, False, False]

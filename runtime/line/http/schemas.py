@@ -36,6 +36,7 @@ class Answer(BaseModel):
     terms: dict[str, float] | None = None
     parts: dict[str, float] | None = None
     reason: str | None = None
+    resembles: str | None = None
     regions: list[Region] | None = None
     columns: dict[str, float] | None = None
     latency_ms: float | None = None

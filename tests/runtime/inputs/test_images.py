@@ -13,7 +13,7 @@ from examples.parts import belt, draw_part, save
 from runtime import FrameError, Scorer
 from runtime.inputs.decoding import decode_image, encode_image, find_images
 from runtime.inputs.resizing import displayable, resized
-from tests.support import build
+from tests.support import at_gamma, build
 
 
 def score(scorer, frame, **options):
@@ -130,9 +130,7 @@ def test_a_model_that_learnt_from_mosaics_judges_them(bad, tmp_path):
     frames = [mosaic(draw_part(np.random.default_rng(seed))[0]) for seed in range(30)]
     scorer = Scorer(build(frames[:20], tmp_path, size=128, views=20, steps=150))
     assert "pass" in {result.verdict for result in scorer.score_batch(frames[20:])}
-    scorer.threshold = scorer.threshold.model_copy(
-        update={"gamma": scorer.score(frames[0]).log_density + 1}
-    )
+    scorer = at_gamma(scorer, scorer.score(frames[0]).log_density + 1)
     assert scorer.score(frames[0]).verdict == scorer.score(mosaic(bad)).verdict == "reject"
 
 
@@ -228,7 +226,7 @@ def test_a_truncated_file_is_an_error(scorer, good, suffix, share):
 @pytest.mark.parametrize("model", ["patch_model", "image_model"])
 def test_a_poor_frame_does_not_pass_even_the_laxest_gamma(model, request, good):
     scorer = Scorer(request.getfixturevalue(model))
-    scorer.threshold = scorer.threshold.model_copy(update={"gamma": -1e30})
+    scorer = at_gamma(scorer, -1e30)
     poor = [cv2.GaussianBlur(good, (0, 0), 25), good // 4, np.full_like(good, 90)]
     assert [outcome.verdict for outcome in scorer.score_each([*poor, good])] == [
         *["error"] * 3,

@@ -14,7 +14,7 @@ from runtime.scoring.geometry import (
 
 @pytest.mark.parametrize("rank", [6, 4, 0])
 def test_the_fast_svd_equals_numpys(rank, monkeypatch):
-    monkeypatch.setattr("runtime.scoring.geometry._ONE_THREAD", 6 * 6 * 16)  # JᵀJ in parts
+    monkeypatch.setattr("runtime.scoring.geometry.ONE_THREAD", 6 * 6 * 16)  # JᵀJ in parts
     random = np.random.default_rng(rank)
     jacobian = random.normal(size=(9, 40, rank)) @ random.normal(size=(9, rank, 6))
     residual = random.normal(size=(9, 40))

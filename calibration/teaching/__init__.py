@@ -1,0 +1,1 @@
+"""Learning from photos whose verdicts were wrong, with NumPy and SciPy alone."""

@@ -1,0 +1,128 @@
+"""A lesson that makes things worse, or contradicts another, is stored only by force."""
+
+from collections.abc import Mapping, Sequence
+from itertools import compress
+
+import numpy as np
+
+from runtime.model.calibration import Lesson, Teaching
+from runtime.scoring.lessons import NO_LESSONS, TAUGHT
+from runtime.scoring.lessons.signatures import WORST
+from runtime.scoring.outliers import deviations_below, spread
+from runtime.verdicts import passes
+
+from ..sample.findings import Finding, naming
+from ..sample.scored import Scored
+from ..sample.sketches import Known
+from .example import Example, by_kind
+from .learning import Course
+from .preview import Preview
+
+_TOLERATED = 0.05  # of the photos may change for the worse, net; those near γ fall either way
+_MOST_FALL = 2  # spreads of the good scores
+_ERASED = 0.5  # of a taught defect's residual, by length
+_FEWEST_TO_TELL = 3
+_STRAY = 5  # robust deviations
+
+
+def worsening(preview: Preview) -> list[Finding]:
+    """Against a new γ alone, so that the lessons are not blamed for what that would do."""
+    misses = _net_loss(preview, "defective", "teach_defective")
+    rejects = _net_loss(preview, "good", "teach_good")
+    return [
+        *naming("the new lessons let {} defects pass that are rejected without them", misses),
+        *naming("the new lessons reject {} good photos that pass without them", rejects),
+        *_falling_gamma(preview),
+    ]
+
+
+def _net_loss(preview: Preview, *rows: str) -> list[str]:
+    sources = [source for row in rows for source in preview.groups[row].sources]
+    before, after = (
+        np.concatenate([preview.wrong(row, column) for row in rows])
+        for column in ("untaught", "taught")
+    )
+    if after.sum() - before.sum() <= _TOLERATED * len(sources):
+        return []
+    return list(compress(sources, after & ~before))
+
+
+def _falling_gamma(preview: Preview) -> list[Finding]:
+    """It hides defects of every other kind, even if none was given that would show it."""
+    good = preview.groups["good"]
+    untaught, taught = preview.gammas["untaught"], preview.gammas["taught"]
+    if untaught - taught <= _MOST_FALL * spread(good.before):
+        return []
+    return naming(
+        f"the taught defects look like {{}} of the good photos, so gamma falls from {untaught:.2f} "
+        f"to {taught:.2f}, which hides other defects",
+        list(compress(good.sources, ~passes(good.after, untaught))),
+    )
+
+
+def taught_both_ways(course: Course, new: Teaching, exact: bool) -> list[Finding]:
+    def known(lessons: Sequence[Lesson]) -> Known:
+        return Known([photo for lesson in lessons for photo in lesson.photos], exact)
+
+    good, defective = known((*course.earlier.good, *new.good)), known(course.earlier.defective)
+    both = [each.source for each in course.defective if each.fingerprint in good]
+    both += [each.source for each in course.good if each.fingerprint in defective]
+    return naming("{} photos would be taught both as good and as defective", both)
+
+
+def erasing_defects(earlier: Teaching, new: Teaching) -> list[Finding]:
+    """A new good lesson explains away most of what made an earlier lesson's photos defective."""
+    if not (new.good and earlier.defective):
+        return []
+    before, after = earlier.open(), earlier.then(Teaching(good=new.good)).open()
+    left, whole = (np.linalg.norm(each.signatures[:, WORST], axis=1) for each in (after, before))
+    kinds = [before.kinds[i] or "unnamed" for i in np.flatnonzero(left < _ERASED * whole)]
+    message = f"the photos to teach as good look like {len(kinds)} photos taught as defective"
+    return [Finding(f"{message} ({', '.join(dict.fromkeys(kinds))})")] if kinds else []
+
+
+def rejected_by_lessons(good: Sequence[Scored]) -> list[Finding]:
+    """Most of the photos to teach as good fail only because they look like taught defects."""
+    only = [
+        each
+        for each in good
+        if not passes(score := each.result.log_density, gamma := each.result.gamma)
+        and passes(score - each.result.parts.get(TAUGHT, 0), gamma)
+    ]
+    kinds = ", ".join(dict.fromkeys(each.result.resembles or "unnamed" for each in only))
+    message = f"{len(only)} photos to teach as good look like taught defects ({kinds})"
+    return [Finding(message, tuple(each.source for each in only))] * (2 * len(only) > len(good))
+
+
+def excused_defects(
+    course: Course, held_out: Mapping[Example, float], gamma: float
+) -> list[Finding]:
+    """A kind that the model itself rejects, that good lessons pass, and that cannot be learnt."""
+
+    def is_excused(photo: Example) -> bool:
+        bare = photo.score_under(course.score, NO_LESSONS)
+        return passes(held_out[photo], gamma) and not passes(bare, gamma - _MOST_FALL * width)
+
+    width = spread(np.array([sum(each.parts.values()) for each in course.site]))
+    kinds = (each for each in by_kind(course.defective).values() if len(each) >= _FEWEST_TO_TELL)
+    return naming(
+        "{} photos to teach as defective cannot be told from the parts taught as good",
+        [photo.source for photos in kinds if all(map(is_excused, photos)) for photo in photos],
+    )
+
+
+def strays(course: Course, new: Teaching) -> list[Finding]:
+    """A defect in one of a variant's photos would be learnt as good."""
+    part, odd = course.score.manifold.design.sample_part, list[str]()
+    site = np.array([each.parts[part] for each in course.site])
+    sources = {each.fingerprint: each.source for each in course.good}
+    for lesson in new.good:
+        scores = np.array([parts[part] for parts in lesson.variant.held_out])
+        if len(scores) >= _FEWEST_TO_TELL:
+            far = deviations_below(scores, site)[-len(lesson.photos) :] >= _STRAY
+            odd += [sources[photo] for photo in compress(lesson.photos, far)]
+    return naming(
+        "{} of the photos to teach as good score far below the others; take out any that are "
+        "defective, and give any other variant a sub-folder of its own",
+        odd,
+    )

@@ -1,0 +1,84 @@
+"""The photos to teach, by kind, and which of them are new."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from runtime import Scorer
+from runtime.frames import Frame, Prepared
+from runtime.inputs.photos import images_by_kind
+from runtime.model.calibration import Teaching
+
+from ..errors import CalibrationError
+from ..sample.counting import copies
+from ..sample.findings import Finding, naming
+from ..sample.scored import Frames, Scored, held, score_photos
+from .example import Example
+
+# As `Frames`, where a folder's sub-folders name the kinds; or the frames of each kind by its name.
+Photos = Frames | Mapping[str, Frames]
+
+
+@dataclass
+class Shelf:
+    """Frames that are read again after they were scored. Files stay on the disk meanwhile."""
+
+    scorer: Scorer
+    _in_memory: dict[str, Prepared] = field(default_factory=dict)
+
+    def hold(self, frames: Frames | None) -> list[Frame]:
+        kept = held(self.scorer, frames)
+        self._in_memory |= {each.digest: each for each in kept if isinstance(each, Prepared)}
+        return kept
+
+    def examples(self, photos: list[Scored]) -> list[Example]:
+        lessons = self.scorer.calibration.taught.open()
+        frames = (self.scorer.prepare(p.path or self._in_memory[p.digest]) for p in photos)
+        return [
+            Example.of(frame, photo.kind, self.scorer.formula, lessons)
+            for photo, frame in zip(photos, frames, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class ToTeach:
+    """Each photo once, scored as the model stands. `Scored.kind` is the name of its lesson."""
+
+    new: list[Scored]
+    findings: list[Finding]
+
+    @classmethod
+    def read(cls, shelf: Shelf, photos: Photos | None, label: str, earlier: Teaching) -> Self:
+        """`label` is "good" or "defective"."""
+        scored, overlays = list[Scored](), list[str]()
+        for kind, frames in _by_kind(shelf, photos):
+            own, drawn_on = score_photos(shelf.scorer, frames)
+            scored, overlays = (
+                scored + [replace(each, kind=kind) for each in own],
+                overlays + drawn_on,
+            )
+        if photos is not None and not scored:
+            raise CalibrationError(
+                f"there are no photos to teach as {label}; overlays do not count"
+            )
+        known = {photo.digest for lesson in getattr(earlier, label) for photo in lesson.photos}
+        repeated = copies(scored, exact=False)
+        again = [each for each in scored if each in repeated or each.digest in known]
+        findings = naming("did not teach {} overlays", overlays) + naming(
+            f"{{}} photos were taught as {label} before, or are copies of others",
+            [each.source for each in again],
+        )
+        return cls([each for each in scored if each not in again], findings)
+
+
+def _by_kind(shelf: Shelf, photos: Photos | None) -> Iterator[tuple[str, Frames]]:
+    if isinstance(photos, Mapping):
+        yield from ((str(kind), shelf.hold(frames)) for kind, frames in photos.items())
+    elif photos is not None:
+        for entry in [photos] if isinstance(photos, str | os.PathLike) else photos:
+            if isinstance(entry, str | os.PathLike):
+                yield from images_by_kind(Path(entry)).items()
+            else:
+                yield "", shelf.hold([entry])

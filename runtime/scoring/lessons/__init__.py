@@ -1,0 +1,52 @@
+"""What was taught on the line. Both kinds of lesson read only the cells' residuals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...arrays import Floats
+from .defects import DefectFinder, Detector
+from .signatures import WorstCells
+from .variants import OpenVariant, Variant
+
+TAUGHT = "taught"  # the name of the part of the score that taught defects give
+
+
+class Lessons:
+    """Ready to score. `defects` has the kind and the (N, 2, m) signatures of each lesson."""
+
+    def __init__(
+        self,
+        variants: Sequence[Variant] = (),
+        defects: Sequence[tuple[str, Floats]] = (),
+        detector: Detector | None = None,
+    ) -> None:
+        newest = {variant.number: variant for variant in variants}
+        self.variants = list(map(OpenVariant, newest.values()))
+        self.kinds = [kind for kind, signatures in defects for _ in signatures]
+        # As those photos would look today, after all that was taught as good since.
+        self.signatures = np.array([self._left_of(s) for _, each in defects for s in each])
+        self.finder = detector and DefectFinder(detector, self.signatures, self.kinds)
+
+    def variant_of(self, signature: Floats) -> OpenVariant | None:
+        """Of those whose gates admit it, the one that explains most of it; or else the marks."""
+        admitting = [each for each in self.variants if each.admits(signature)]
+        gated = [each for each in admitting if each.stored.gate]
+        if len(gated) > 1:
+            return min(gated, key=lambda each: np.square(each.unexplained(signature)).sum())
+        return next(iter(gated or admitting), None)
+
+    def _left_of(self, signature: Floats) -> Floats:
+        variant = self.variant_of(signature)
+        return variant.unexplained(signature) if variant else signature
+
+    def apply(self, residual: Floats, norm: Floats) -> tuple[OpenVariant | None, Floats, Floats]:
+        """One frame's variant, and what that leaves of its (P, m) residuals and their norms."""
+        variant = self.variants and self.variant_of(WorstCells.of(residual, norm).signature)
+        if not variant:
+            return None, residual, norm
+        left = variant.unexplained(residual)
+        return variant, left, np.sqrt(np.vecdot(left, left))
+
+
+NO_LESSONS = Lessons()

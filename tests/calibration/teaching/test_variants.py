@@ -1,0 +1,88 @@
+"""Teaching good parts, and the lessons that are refused."""
+
+import numpy as np
+import pytest
+
+from calibration.calibrate import calibrate
+from calibration.errors import CalibrationError
+from calibration.teaching.objections import worsening
+from calibration.teaching.preview import Group, Preview
+from examples.parts import FAINT
+from runtime import Scorer
+from tests.support import snapshot
+
+from .conftest import copy_of, drawn, passed, resupplied, stamped
+
+
+def test_a_variant_passes_its_defects_do_not_and_old_parts_score_as_ever(knows_variant, scorer):
+    rejected = knows_variant.assessment.preview.errors["teach_good"]
+    assert rejected["untaught"].errors == 8 and rejected["taught"].errors <= 3
+    taught = Scorer(knows_variant.folder)
+    assert passed(taught, drawn(10, None, 1, resupplied)) >= 7
+    for defect in ("stain", "scratch", "missing_hole"):
+        assert passed(taught, drawn(2, defect, 1, resupplied)) == 0
+    for photo in drawn(1) + drawn(1, "stain"):
+        assert taught.score(photo).log_density == pytest.approx(scorer.score(photo).log_density)
+
+
+def test_later_photos_add_to_their_variant_or_make_another(knows_variant, site, tmp_path):
+    scorer = copy_of(knows_variant.folder, tmp_path)
+    lessons = {"more": drawn(1, None, 2, resupplied), "stamp": drawn(6, None, 3, stamped)}
+    calibrate(scorer, site, teach_good=lessons)
+    first, more, stamp = (each.variant for each in scorer.calibration.taught.good)
+    assert (more.number, len(more.held_out)) == (first.number, 9)
+    assert stamp.number != first.number
+    for result in scorer.score_batch(drawn(4, None, 4, stamped) + drawn(4, None, 5, resupplied)):
+        assert result.log_density > scorer.gamma - scorer.manifest.heat_scale / 2
+
+
+def test_ordinary_photos_taught_as_good_leave_the_scores_level(patch_model, scorer, site, tmp_path):
+    taught = copy_of(patch_model, tmp_path)
+    calibrate(taught, site, teach_good=drawn(3))
+    assert taught.calibration.taught.good[0].variant.gate is None
+    photos = drawn(6, None, 1)
+    before, after = ([r.log_density for r in s.score_batch(photos)] for s in (scorer, taught))
+    assert abs(np.median(np.subtract(after, before))) < scorer.manifest.heat_scale / 12
+    assert passed(taught, drawn(2, "stain")) == 0
+
+
+def test_defects_taught_as_good_are_refused_unless_forced(patch_model, site, tmp_path):
+    scorer = copy_of(patch_model, tmp_path)
+    before, mistake = snapshot(scorer.folder), {"teach_good": drawn(4, "stain")}
+    with pytest.raises(CalibrationError, match="defects pass that are rejected without them"):
+        calibrate(scorer, site, drawn(4, "stain", 1), **mistake)
+    assert snapshot(scorer.folder) == before
+    assessment = calibrate(scorer, site, drawn(4, "stain", 1), **mistake, force=True)
+    assert any(each.message.startswith("forced") for each in assessment.findings)
+    assert scorer.calibration.taught.good
+
+
+@pytest.mark.parametrize(
+    ("seed", "cause"), [(0, "both as good and as defective"), (7, f"look like .* \\({FAINT}\\)")]
+)
+def test_a_taught_defect_cannot_be_taught_as_good(knows_tarnish, site, seed, cause):
+    with pytest.raises(CalibrationError, match=cause):
+        calibrate(
+            Scorer(knows_tarnish.folder), site, teach_good=drawn(4, FAINT, seed), dry_run=True
+        )
+
+
+def test_a_taught_variant_cannot_be_taught_as_defective(knows_variant, site):
+    scorer, photos = Scorer(knows_variant.folder), drawn(3, None, 8, resupplied)
+    with pytest.raises(CalibrationError, match="cannot be told from the parts taught as good"):
+        calibrate(scorer, site, teach_defective=photos, dry_run=True)
+
+
+def test_a_defect_among_a_variants_photos_is_refused(scorer, site):
+    photos = drawn(8, change=resupplied) + drawn(1, "chip", change=resupplied)
+    with pytest.raises(CalibrationError, match="1 of the photos to teach as good score far below"):
+        calibrate(scorer, site, teach_good=photos, dry_run=True)
+
+
+@pytest.mark.parametrize(("gamma", "refused"), [(-3, False), (-6, True)])
+def test_a_lesson_must_not_pull_gamma_far_down(gamma, refused):
+    scores, none = np.linspace(-2, 2, 20), Group(False, [], np.empty(0), np.empty(0))
+    good = Group(True, [str(n) for n in range(20)], scores, np.array([gamma, *scores[1:]]))
+    groups = {"good": good} | dict.fromkeys(["defective", "teach_good", "teach_defective"], none)
+    objections = worsening(Preview({"now": -2, "untaught": -2, "taught": gamma}, groups))
+    assert [each.sources for each in objections] == [("0",)] * refused
