@@ -8,6 +8,7 @@ import click
 
 from runtime import Scorer
 from runtime.cli.options import (
+    FOLDER,
     Command,
     log,
 )
@@ -17,6 +18,7 @@ from runtime.scoring.engine import Device
 from .calibrate import calibrate, roll_back
 from .cli_shared import INPUT, shared_options, show
 from .methods import BestF1, Default, FalseReject, LeastCost, Manual, Method, MissRate
+from .teaching.marked import joined, marked_photos
 
 
 def _show_earlier(earlier: Threshold, format: str) -> None:
@@ -58,6 +60,7 @@ def _method(best_f1: bool, **options: float | None) -> Method:
     help="Photos of defects to learn. Sub-folders name their kinds.",
 )
 @click.option("--teach-good", type=INPUT, multiple=True, help="Photos that should have passed.")
+@click.option("--teach-from", type=FOLDER, help="A station's record: learn from its marks.")
 @click.option("--review", type=float, help="Send at most this share of good parts to a person.")
 @click.option("--force", is_flag=True, help="Take a gamma or a lesson that would be refused.")
 @click.option("--rollback", is_flag=True, help="Undo the last calibration and its lessons.")
@@ -73,6 +76,7 @@ def calibrate_command(
     best_f1: bool,
     teach_defective: tuple[Path, ...],
     teach_good: tuple[Path, ...],
+    teach_from: Path | None,
     review: float | None,
     count_near_copies: bool,
     rollback: bool,
@@ -82,7 +86,7 @@ def calibrate_command(
 ) -> None:
     """Set gamma on this site's good parts. Defective ones only check it, unless you ask."""
     method = _method(best_f1, **options)
-    teaches = teach_defective or teach_good
+    teaches = teach_defective or teach_good or teach_from
     if teaches and not (good or rollback):
         raise click.UsageError("teaching sets a new gamma, so give this site's --good photos too")
     if rollback and (
@@ -95,6 +99,7 @@ def calibrate_command(
     if rollback:
         roll_back(scorer, dry_run=dry_run, announce=partial(_show_earlier, format=format))
     else:
+        marked = marked_photos(teach_from, scorer.model_id) if teach_from else {}
         with ExitStack() as on_failure:  # no report stays of a γ that was not stored
             calibrate(
                 scorer,
@@ -102,8 +107,8 @@ def calibrate_command(
                 defective,
                 method=method,
                 review=review,
-                teach_defective=teach_defective or None,
-                teach_good=teach_good or None,
+                teach_defective=joined(marked.get("defective", {}), teach_defective),
+                teach_good=joined(marked.get("good", {}), teach_good),
                 count_near_copies=count_near_copies,
                 dry_run=dry_run,
                 force=force,

@@ -36,7 +36,8 @@ CREATE TABLE calibrations (
     key TEXT PRIMARY KEY,
     model_id TEXT NOT NULL,
     calibration TEXT NOT NULL,
-    preprocessing TEXT NOT NULL
+    preprocessing TEXT NOT NULL,
+    lessons TEXT NOT NULL
 );
 
 CREATE TABLE pictures (

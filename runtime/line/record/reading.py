@@ -56,14 +56,13 @@ class LineRecord:
             after = places[-1]
 
     def calibration(self, key: str) -> dict[str, Any]:
-        """`model_id`, the `calibration` as calibration.json had it, and the `preprocessing`."""
+        """`model_id`, `calibration` and `preprocessing` as in the model, and `lessons` in words."""
         with transaction(self.folder) as db:
-            if not (
-                row := db.execute("SELECT * FROM calibrations WHERE key = ?", [key]).fetchone()
-            ):
-                raise RecordError(f"the record has no calibration {key!r}")
-        calibration, preprocessing = map(json.loads, row[2:])
-        return {"model_id": row[1], "calibration": calibration, "preprocessing": preprocessing}
+            db.row_factory = sqlite3.Row
+            row = db.execute("SELECT * FROM calibrations WHERE key = ?", [key]).fetchone()
+        if not row:
+            raise RecordError(f"the record has no calibration {key!r}")
+        return dict(row) | {key: json.loads(row[key]) for key in ("calibration", "preprocessing")}
 
     def file(self, view: Recorded) -> Path | None:
         """A recorded view's picture, or the bytes of its broken file, if they are kept."""

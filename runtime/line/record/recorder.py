@@ -56,7 +56,7 @@ class Recorder:
             if view.outcome.model_id:
                 scorer = self._models.scorers[view.name]
                 if images := of_images(scorer.design.preprocessing):
-                    yield view.name, Setup(scorer.model_id, scorer.threshold, images)
+                    yield view.name, Setup(scorer.calibration, images)
 
     def _add_row(self, item: _Row) -> None:
         verdict, setups, file = item
@@ -69,10 +69,10 @@ class Recorder:
                 db.execute(_ADD_ROW, row)
 
     def _key(self, view: str, setup: Setup) -> str:
-        if view not in self._known or self._known[view][0].threshold is not setup.threshold:
+        if view not in self._known or self._known[view][0].calibration is not setup.calibration:
             row = setup.as_row()
             with self._store.transaction() as db:
-                db.execute("INSERT OR IGNORE INTO calibrations VALUES (?, ?, ?, ?)", row)
+                db.execute("INSERT OR IGNORE INTO calibrations VALUES (?, ?, ?, ?, ?)", row)
             self._known[view] = setup, row[0]
         return self._known[view][1]
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ...explain.text import printable
 from ...inputs.image import ImagePreprocessing
-from ...model.calibration import Threshold
+from ...model.calibration import Calibration
 from .database import in_ms
 
 Recorded = dict[str, Any]  # as `LineVerdict.as_dict`
@@ -18,13 +18,13 @@ Recorded = dict[str, Any]  # as `LineVerdict.as_dict`
 class Setup(NamedTuple):
     """The model and the calibration that judged a view."""
 
-    model_id: str
-    threshold: Threshold
+    calibration: Calibration
     preprocessing: ImagePreprocessing
 
     def as_row(self) -> tuple[str, ...]:
         """For the table `calibrations`. Its key comes first."""
-        row = self.model_id, self.threshold.model_dump_json(), self.preprocessing.model_dump_json()
+        settings = self.calibration.current.model_dump_json(), self.preprocessing.model_dump_json()
+        row = self.calibration.model_id, *settings, printable(self.calibration.taught.in_words)
         return sha256("".join(row).encode()).hexdigest()[:16], *row
 
 

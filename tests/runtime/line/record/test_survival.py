@@ -27,11 +27,8 @@ def test_a_kill_loses_no_more_than_the_last_second(tmp_path):
     for number in range(1500):  # enough to be busy at the kill
         (hot / f"{number}.png").write_bytes(content)
     with running(*WATCH, "--camera", hot, "--record", record.folder) as process:
-        printed, end = [json.loads(process.stdout.readline())["id"]], time.monotonic() + 1.2
-        while time.monotonic() < end - 1:
-            printed.append(json.loads(process.stdout.readline())["id"])
-        while time.monotonic() < end:
-            process.stdout.readline()
+        printed = [json.loads(process.stdout.readline())["id"] for _ in range(20)]
+        time.sleep(1)
         process.kill()
     assert [each["id"] for each in record.find(limit=len(printed))] == printed
     with Bench(record.folder) as bench:
