@@ -75,14 +75,21 @@ def bad():
     return parts.draw_part(np.random.default_rng(7), "stain")[0]
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: while it is open, its thread can run no other event loop."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not installed")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_page()
+        yield browser
         browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_page() as page:
+        yield page
 
 
 @pytest.fixture

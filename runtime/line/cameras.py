@@ -75,6 +75,11 @@ class Cameras:
         self._gathered = defaultdict[Trigger, dict[Camera, Shot]](dict)
         self.sources = {view: camera.source for camera in cameras for view in camera.views}
         self.live = cameras[0].source.live  # triggers refuse a recording
+        # Whether a part is judged again for as long as it stays in view.
+        self.may_repeat = any(
+            isinstance(each.picker, EveryFrame) and not isinstance(each.source, HotFolder)
+            for each in cameras
+        )
 
     def __iter__(self) -> Iterator[Camera]:
         return iter(self._cameras)
@@ -90,6 +95,11 @@ class Cameras:
     @property
     def unmatched(self) -> int:
         return sum(camera.picker.unmatched for camera in self)
+
+    @property
+    def latest(self) -> dict[str, Shot]:
+        """For each view that has had a shot, picked or not."""
+        return {view: each.latest for each in self for view in each.views if each.latest}
 
     @property
     def outage(self) -> str | None:

@@ -11,12 +11,13 @@ from ..result import Fault, Result
 from ..scorer import Scorer
 from .health.alarms import Alarms
 from .health.drift import Drift
+from .health.movement import Movement
 from .shots import LineError, Shot
-from .verdicts import ONLY_VIEW, by_view
+from .verdicts import ONLY_VIEW, LineVerdict, ViewVerdict, by_view
 
 Product = Path | Mapping[str, Path]  # its model's folder, or one for each view
 
-_PROVISIONAL = "gamma is export's first guess: run gpnd-calibrate on this line's good parts"
+_PROVISIONAL = "gamma is export's first guess, and was not set on this line"
 
 
 class CalibrationWatch:
@@ -53,23 +54,41 @@ class _ViewModel:
 
     def __init__(self, scorer: Scorer) -> None:
         self.scorer, self._calibration = scorer, CalibrationWatch(scorer)
-        self._drift = Drift(scorer.threshold.reference)
-        self.causes: dict[str, str | None] = {}
+        self._start({})
+
+    def _start(self, causes: dict[str, str | None]) -> None:
+        """A calibration says that the line is meant to look as it now does."""
+        self.causes = causes
+        self._drift, self._movement = Drift(self.scorer.threshold.reference), Movement()
 
     def refresh(self) -> None:
         if causes := self._calibration.news():
-            self.causes, self._drift = causes, Drift(self.scorer.threshold.reference)
+            self._start(causes)
 
     def judge(self, shot: Shot) -> Result | Fault:
         if shot.error or shot.image is None:
             return self.scorer.fault(shot.source, shot.error or "no frame")
         try:
-            outcome = next(self.scorer.score_each([shot.image]))
+            return next(self.scorer.score_each([shot.image]))
         except GpndError as error:
             return self.scorer.fault(shot.source, error)
-        if isinstance(outcome, Result):
-            self.causes["drift"] = self._drift.observe(outcome)
-        return outcome
+
+    def is_fit(self, shot: Shot) -> bool:
+        """Whether the frame is well lit and sharp. This runs no network."""
+        if shot.image is None:
+            return False
+        try:
+            frame = self.scorer.prepare(shot.image)
+            self.scorer.design.gates.check(frame.brightness, frame.sharpness, passes=True)
+        except GpndError:
+            return False
+        return True
+
+    def observe(self, view: ViewVerdict, may_repeat: bool) -> None:
+        if isinstance(view.outcome, Result) and view.shot.image is not None:
+            self._movement.observe(view.shot.image, may_repeat)
+            self.causes["moved"] = self._movement.cause
+            self.causes["drift"] = self._drift.observe(view.outcome)
 
 
 class Models:
@@ -128,24 +147,40 @@ class Models:
         chosen = self.active is not None and self.active == self.wanted
         return chosen and self._reloads_done == self._reloads_asked
 
-    def refresh(self, alarms: Alarms) -> None:
-        """Take up a changeover or a new calibration."""
-        if self._selections_done != self._selections_asked:
-            self._selections_done = self._selections_asked
-            if not self.ready:
-                self._change(self.wanted or "")
+    @property
+    def changing(self) -> bool:
+        """A changeover has been asked for, and has not yet succeeded or failed."""
+        return self._selections_done != self._selections_asked and not self.ready
+
+    def refresh(self, alarms: Alarms) -> bool:
+        """Take up a changeover or a new calibration. True after a changeover."""
+        asked = self._selections_asked
+        if changes := self._selections_done != asked and not self.ready:
+            self._change(self.wanted or "")
+        self._selections_done = asked
         if self.names:
             alarms.set("model", None if self.ready else self._obstacle)
         for model in self._active_models().values():
             model.refresh()
         self._report(alarms)
+        return changes
+
+    def observe(self, verdict: LineVerdict, may_repeat: bool, alarms: Alarms) -> None:
+        """Look for slow changes. With `may_repeat`, a part can get several verdicts."""
+        for view in verdict.views if self.ready else ():
+            self._loaded[view.name].observe(view, may_repeat)
+        self._report(alarms)
+
+    def are_fit(self, shots: Mapping[str, Shot]) -> bool:
+        """Whether each view's frame is well lit and sharp."""
+        return all(self._loaded[view].is_fit(shot) for view, shot in shots.items())
 
     def _active_models(self) -> dict[str, _ViewModel]:
         return self._loaded if self.active is not None else {}
 
     def _report(self, alarms: Alarms) -> None:
         models = self._active_models()
-        for name in ("calibration", "provisional", "drift"):
+        for name in ("calibration", "provisional", "drift", "moved"):
             alarms.set(name, by_view({view: models[view].causes.get(name) for view in models}))
 
     def _change(self, name: str) -> None:
@@ -155,14 +190,13 @@ class Models:
         except GpndError as error:
             self._obstacle = str(error)
 
-    def judge(self, shots: Mapping[str, Shot], alarms: Alarms) -> dict[str, Result | Fault]:
+    def judge(self, shots: Mapping[str, Shot]) -> dict[str, Result | Fault]:
         """Each view's shot by its own model, all at the same time."""
         if not self.ready:
             return {view: Fault(s.source, s.error or self._obstacle) for view, s in shots.items()}
         models = self._loaded
         jobs = {view: self._pool.submit(models[view].judge, shot) for view, shot in shots.items()}
         outcomes = {view: job.result() for view, job in jobs.items()}
-        self._report(alarms)
         if not self.ready:
             cause = "another model was selected meanwhile"
             return {view: models[view].scorer.fault(s.source, cause) for view, s in shots.items()}

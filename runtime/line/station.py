@@ -12,6 +12,7 @@ from ..scorer import Scorer
 from ..verdicts import no_verdicts
 from .cameras import Camera, Cameras, Sighted
 from .health.alarms import Alarms
+from .health.reject_run import RejectRun
 from .models import Models
 from .outputs import Output
 from .picking.picker import EveryFrame, Picker
@@ -22,6 +23,7 @@ from .verdicts import LineVerdict, ViewVerdict, new_run_id
 Outcomes = Mapping[str, Result | Fault]  # for each view
 
 _TICK_S = 0.1
+_LOOK_S = 1
 _HUNG_S = 10
 _RECORDING_BACKLOG = 8  # verdicts by which a recording may run ahead of an output
 
@@ -51,9 +53,14 @@ class Station:
         self.record: LineRecord | None = None
         self.alarms = Alarms()
         self.counts = no_verdicts()
+        self.live_counts = no_verdicts()  # without the backlog
+        self.backlog_count = 0
         self._view_counts = {view: no_verdicts() for view in models.views}
         self.latest: LineVerdict | None = None
         self.current: LineVerdict | None = None  # the latest that is not of a backlog
+        self.standing: LineVerdict | None = None  # that one, until a fault or a changeover
+        self._reject_run = RejectRun()
+        self._next_look = clock()
         self.ticked = clock()  # the loop's sign of life
         self._stopping = threading.Event()
 
@@ -87,16 +94,31 @@ class Station:
             self.alarms.set("picking", self.cameras.trouble)  # in time for this verdict
             yield self._decide(sighted)
         self.alarms.set("picking", self.cameras.trouble)
+        self._look_for_light()
+
+    def _look_for_light(self) -> None:
+        """A mended lamp shows in the frames between parts, so that fault ends without a part."""
+        failed = self.current if "frames" in self.alarms.active else None
+        if failed and self.models.ready and self.clock() >= self._next_look:
+            self._next_look = self.clock() + _LOOK_S
+            then = {view.name: view.shot for view in failed.views if view.shot.image is not None}
+            if not self.models.are_fit(then) and self.models.are_fit(self.cameras.latest):
+                self.alarms.note_frame(None)
 
     def _tick(self) -> None:
         self.ticked = self.clock()
-        self.models.refresh(self.alarms)
+        if self.models.refresh(self.alarms):
+            self.standing, self._reject_run = None, RejectRun()
+            self.alarms.set("reject_run", None)
+            self.alarms.note_frame(None)
         self.alarms.set("source", self.cameras.outage)
+        if not self._can_inspect():
+            self.standing = None
         for output in self.outputs:
             output.report(self.alarms)
 
     def _decide(self, sighted: Sighted) -> LineVerdict:
-        outcomes: Outcomes = self.models.judge(sighted.shots, self.alarms)
+        outcomes: Outcomes = self.models.judge(sighted.shots)
         if trigger := sighted.trigger:
             with trigger.lock:
                 if self.clock() > trigger.deadline:
@@ -106,7 +128,16 @@ class Station:
             verdict = self._record(sighted, outcomes)
         for output in self.outputs:
             output.send(verdict)
+        if not verdict.shot.backlog:
+            self._observe(verdict)
         return verdict
+
+    def _observe(self, verdict: LineVerdict) -> None:
+        """After the verdict has gone out, so that it waits for none of this."""
+        may_repeat = self.cameras.may_repeat
+        self.models.observe(verdict, may_repeat, self.alarms)
+        self._reject_run.observe(verdict.outcome.verdict, verdict.decided, may_repeat)
+        self.alarms.set("reject_run", self._reject_run.cause)
 
     def _record(self, sighted: Sighted, outcomes: Outcomes) -> LineVerdict:
         self.latest = verdict = LineVerdict(
@@ -123,11 +154,13 @@ class Station:
         self._count(verdict)
         if not verdict.shot.backlog:
             self.alarms.note_frame(self._unexplained_error(verdict))
-            self.current = verdict
+            self.current, self.standing = verdict, verdict if self._can_inspect() else None
         return verdict
 
     def _count(self, verdict: LineVerdict) -> None:
         self.counts[verdict.outcome.verdict] += 1
+        self.live_counts[verdict.outcome.verdict] += not verdict.shot.backlog
+        self.backlog_count += verdict.shot.backlog
         for view in verdict.views:
             self._view_counts[view.name][view.outcome.verdict] += 1
 
@@ -136,15 +169,18 @@ class Station:
         explained = not self.models.ready or {"source", "picking"} & self.alarms.active.keys()
         return None if explained else verdict.error
 
+    def _can_inspect(self) -> bool:
+        stopped = self.cameras.trouble or {"source", "frames"} & self.alarms.active.keys()
+        return self.models.ready and not stopped
+
     def status(self) -> dict[str, Any]:
         """`healthy` says that it can inspect; other alarms may be active all the same."""
         alarms, scorers = self.alarms.active, self.models.scorers if self.models.ready else {}
         views = [self._view_status(view, scorers.get(view)) for view in self.models.views]
+        if self.clock() - self.ticked >= _HUNG_S:
+            alarms["hung"] = f"it has done nothing for over {_HUNG_S} seconds"
         return {
-            "healthy": bool(scorers)
-            and not {"source", "frames"} & alarms.keys()
-            and not self.cameras.trouble
-            and self.clock() - self.ticked < _HUNG_S,
+            "healthy": bool(scorers) and self._can_inspect() and "hung" not in alarms,
             "run": self.run,
             "alarms": alarms,
             "source": ", ".join(camera.source.name for camera in self.cameras),

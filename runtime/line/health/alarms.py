@@ -2,6 +2,8 @@
 
 import logging
 
+from .advice import advice_on
+
 _FAULTS_IN_A_ROW = 5
 
 log = logging.getLogger("gpnd")
@@ -16,7 +18,7 @@ class Alarms:
         """Raise an alarm or, with no cause, clear it. Only a change is logged."""
         if cause:
             if name not in self._active:
-                log.warning("%s alarm: %s", name, cause)
+                log.warning("%s alarm: %s. %s", name, cause, advice_on(name).check)
             self._active[name] = cause
         elif self._active.pop(name, None):
             log.info("%s alarm cleared", name)

@@ -10,6 +10,7 @@ _WINDOW = 30
 # Beyond the reference's 5% to 95% range by this share of its median: steady lamps vary so little
 # that the range alone would raise the alarm for nothing.
 _SLACK = {"log_density": 0, "brightness": 0.05, "sharpness": 0.15}
+_LESS_AND_MORE = {"brightness": ("darker", "brighter"), "sharpness": ("less sharp", "grainier")}
 
 
 class Drift:
@@ -33,5 +34,12 @@ class Drift:
         slack = _SLACK[name] * abs(usual)
         too_high = name != "log_density" and now > known[-1 - tail] + slack
         if len(recent) == _WINDOW and (now < known[tail] - slack or too_high):
-            return f"{name} is {now:.4g}, and was {usual:.4g} at calibration"
+            return _in_words(name, now, usual)
         return None
+
+
+def _in_words(name: str, now: float, usual: float) -> str:
+    if name == "log_density":
+        return "most parts look less like good ones than they did at calibration"
+    how = _LESS_AND_MORE[name][now > usual]
+    return f"the pictures are {abs(now / (usual or 1) - 1):.0%} {how} than at calibration"

@@ -9,18 +9,18 @@ from ...explain.heatmap import Region
 from ...verdicts import Verdict
 
 
-def _spelt_out(value: Any) -> Any:
+def spelt_out(value: Any) -> Any:
     """A file name may hold bytes that are not UTF-8, and JSON cannot."""
     if isinstance(value, str):
         return value.encode(errors="backslashreplace").decode()
     if isinstance(value, dict):
-        return {_spelt_out(key): _spelt_out(each) for key, each in value.items()}
-    return [_spelt_out(each) for each in value] if isinstance(value, list | tuple) else value
+        return {spelt_out(key): spelt_out(each) for key, each in value.items()}
+    return [spelt_out(each) for each in value] if isinstance(value, list | tuple) else value
 
 
 class Json(JSONResponse):
     def render(self, content: Any) -> bytes:
-        return super().render(_spelt_out(content))
+        return super().render(spelt_out(content))
 
 
 class Answer(BaseModel):
@@ -41,7 +41,7 @@ class Answer(BaseModel):
     columns: dict[str, float] | None = None
     latency_ms: float | None = None
 
-    _spell_out = model_validator(mode="before")(_spelt_out)
+    _spell_out = model_validator(mode="before")(spelt_out)
 
 
 class ViewAnswer(Answer):

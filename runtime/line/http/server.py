@@ -22,6 +22,12 @@ from .schemas import Json
 Status = Callable[[], dict[str, Any]]
 
 
+def _is_token(header: str, token: str) -> bool:
+    """The header was read as Latin-1, which some clients send. Others send UTF-8."""
+    spellings = (header.encode(encoding) for encoding in ("utf-8", "latin-1"))
+    return any(secrets.compare_digest(each, token.encode()) for each in spellings)
+
+
 def _admission(token: str | None) -> Callable[..., Any]:
     bearer = Depends(HTTPBearer(auto_error=False))
 
@@ -29,7 +35,7 @@ def _admission(token: str | None) -> Callable[..., Any]:
         request: Request, given: Annotated[HTTPAuthorizationCredentials | None, bearer]
     ) -> None:
         if token:
-            if not (given and secrets.compare_digest(given.credentials.encode(), token.encode())):
+            if not (given and _is_token(given.credentials, token)):
                 raise HTTPException(401, "wrong or missing token", {"WWW-Authenticate": "Bearer"})
             return
         # With no token, a page of another site in the operator's browser could reach loopback.

@@ -1,77 +1,50 @@
 """`watch` by HTTP: results, overlays, triggers, changeovers, and the live page that uses them."""
 
 import asyncio
-from collections import deque
-from importlib.resources import files
 from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, HTTPException, Query, Response
-from fastapi.responses import HTMLResponse
 
-from ...inputs.decoding import encode_image
-from ...inputs.resizing import displayable
-from ...result import Result
-from ...verdicts import is_flagged
-from ..outputs import Output
+from ..health.advice import advice_on
 from ..station import Station
-from ..verdicts import LineVerdict
-from .schemas import LineAnswer
+from .history import History
+from .pages import add_page
+from .schemas import LineAnswer, spelt_out
 from .server import make_app
+from .state import add_state
+from .verdicts_api import PICTURE_PX, add_verdicts, jpeg_answer
 
-_RECORDS, _RECENT_PICTURES, _REJECT_PICTURES = 1000, 4, 8
-_PICTURE_PX = 960
 _OF_THE_LATEST = ("log_density", "latency_ms")
-
-
-class History:
-    """Recent verdicts. Pictures are drawn only when someone asks for them."""
-
-    def __init__(self) -> None:
-        self.records = deque[dict[str, Any]](maxlen=_RECORDS)
-        self.recent = deque[LineVerdict](maxlen=_RECENT_PICTURES)
-        self.rejects = deque[LineVerdict](maxlen=_REJECT_PICTURES)
-
-    def add(self, verdict: LineVerdict) -> None:
-        self.recent.append(verdict)
-        if is_flagged(verdict.outcome.verdict):
-            self.rejects.append(verdict)
-        self.records.append(verdict.as_dict())
-
-    def picture(self, number: int | None, name: str | None, heat: bool) -> Response:
-        kept = (*self.rejects.copy(), *self.recent.copy())
-        verdict = next((v for v in reversed(kept) if number in (None, v.number)), None)
-        views = {view.name: view for view in verdict.views} if verdict else {}
-        view = verdict and views.get(name or verdict.worst.name)
-        if not (verdict and view) or (image := view.shot.image) is None:
-            raise HTTPException(404, "this verdict has no such picture, or it is no longer kept")
-        if heat and isinstance(view.outcome, Result):
-            image = view.outcome.overlay(image, max_side=_PICTURE_PX)
-        headers = {"X-Verdict": verdict.outcome.verdict, "X-Number": str(verdict.number)}
-        return Response(encode_image(displayable(image), ".jpg"), 200, headers, "image/jpeg")
 
 
 def watch_app(station: Station, token: str | None = None) -> FastAPI:
     """Adds its own output to the station."""
-    routes, history = APIRouter(), History()
-    station.outputs.append(Output("http", history.add, lambda verdict: verdict, capacity=16))
+    routes, history = APIRouter(), History(station.models)
+    station.outputs.append(history.output())
 
     @routes.get("/results", response_model=list[LineAnswer])
     async def results(after: int = 0) -> list[dict[str, Any]]:
         """Of the last 1,000 verdicts, those whose number is above `after`."""
-        return [record for record in history.records.copy() if record["number"] > after]
+        return [kept.fields for kept in history.recent.copy() if kept.fields["number"] > after]
 
     @routes.get("/rejects", response_model=list[LineAnswer])
     async def rejects() -> list[dict[str, Any]]:
         """The last 8 rejects and reviews."""
-        return [verdict.as_dict() for verdict in history.rejects.copy()]
+        return [kept.fields for kept in history.rejects.copy()]
 
     @routes.get("/overlay", response_class=Response)
     def overlay(number: int | None = None, heat: bool = True, view: str | None = None) -> Response:
-        """The JPEG of the latest verdict, or of one of the last 4 verdicts or 8 rejects.
+        """The JPEG of the latest verdict, or of a recent one.
 
         It shows the worst view, unless `view` names another.
         """
-        return history.picture(number, view, heat)
+        kept = history.latest if number is None else history.get(f"{station.run}-{number}")
+        if not kept:
+            raise HTTPException(404, "there is no such verdict, or it is no longer kept")
+        answer = jpeg_answer(kept.picture(view), heat=heat, max_side=PICTURE_PX)
+        answer.headers["X-Verdict"] = kept.fields["verdict"]
+        answer.headers["X-Number"] = str(kept.fields["number"])
+        return answer
 
     @routes.post("/trigger", response_model=LineAnswer)
     async def trigger(
@@ -89,6 +62,7 @@ def watch_app(station: Station, token: str | None = None) -> FastAPI:
     @routes.put("/model", status_code=202)
     async def model(name: str) -> None:
         """Load it from disk, even if it is active. Until then every verdict is an error."""
+        name = next((own for own in station.models.names if spelt_out(own) == name), name)
         station.models.select(name, reload=True)
         if name not in station.models.names:
             raise HTTPException(404, f"no model is named {name!r}, so none is active now")
@@ -98,9 +72,11 @@ def watch_app(station: Station, token: str | None = None) -> FastAPI:
         now = station.status()
         for view, judged in zip(now["views"], latest.get("views", ()), strict=False):
             view |= {key: judged[key] for key in _OF_THE_LATEST}
+        now["advice"] = {name: advice_on(name)._asdict() for name in now["alarms"]}
         return now | {key: now["views"][0].get(key) for key in _OF_THE_LATEST}
 
+    add_state(routes, station, history)
+    add_verdicts(routes, history, station.record)
     app = make_app(routes, status, token)
-    page = files(__package__).joinpath("page.html").read_text("utf-8")
-    app.get("/", include_in_schema=False)(lambda: HTMLResponse(page))  # it holds no data
+    add_page(app, "live.html")
     return app

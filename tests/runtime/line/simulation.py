@@ -34,7 +34,13 @@ class AnyPartPasses:
     def refresh(self, alarms):
         pass
 
-    def judge(self, shots, alarms):
+    def are_fit(self, shots):
+        return True
+
+    def observe(self, verdict, may_repeat, alarms):
+        pass
+
+    def judge(self, shots):
         seconds, self._line.scoring_s = self._line.scoring_s, 0
         self._line.run(seconds, loop=False)
         return {view: Fault(s.source, s.error) if s.error else PASS for view, s in shots.items()}

@@ -33,7 +33,7 @@ def test_drift_is_noticed_and_a_few_defects_are_not_drift(scorer, data, bad):
     )
     assert not any(drift.observe(result) for result in [*results, *[scorer.score(bad)] * 3])
     dimmer = [drift.observe(replace(r, brightness=0.8 * r.brightness)) for r in results]
-    assert dimmer[-1].startswith("brightness")
+    assert dimmer[-1].startswith("the pictures are 20% darker")
 
 
 def test_a_failed_lamp_is_not_healthy(stream, models):

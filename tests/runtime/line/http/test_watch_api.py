@@ -1,4 +1,4 @@
-"""The API of `watch`, and its page in a real browser."""
+"""The API of `watch`."""
 
 import json
 import os
@@ -29,29 +29,31 @@ def test_names_that_are_not_utf_8_break_no_answer(model_copy, vector_model, bad,
             assert answer[0]["source"].endswith(r"gr\udcfcn.png")
         assert call(port, "GET", "/health")[1]["models"] == [r"gr\udcfcn"]
         assert call(port, "GET", "/metrics")[0] == 200
+        assert call(port, "GET", "/state")[1]["models"] == [r"gr\udcfcn"]
+        assert call(port, "PUT", "/model?name=gr%5Cudcfcn")[0] == 202
     with serving(score_app(Scorer(model))) as port:
         assert call(port, "GET", "/info")[1]["model"].endswith(r"gr\udcfcn-model")
     with serving(score_app(Scorer(vector_model))) as port:
         assert call(port, "POST", "/score", json.dumps({name: name}))[0] == 422
 
 
-def test_put_model_loads_what_is_on_disk_and_the_page_shows_its_provisional_gamma(
-    stream, models, model_copy, image_model, page
+def test_put_model_loads_what_is_on_disk_with_its_provisional_gamma(
+    stream, models, model_copy, image_model
 ):
     port = free_port()
     with station_on(stream.url, models, http=("127.0.0.1", port)) as (station, _):
-        page.goto(f"http://127.0.0.1:{port}/")
-        page.wait_for_selector("#verdict.pass")
-        assert "provisional" not in page.inner_text("#alarms")
+        until(lambda: station.latest)
+        assert "provisional" not in station.alarms.active
         shutil.rmtree(model_copy)
         shutil.copytree(image_model, model_copy)
         assert call(port, "PUT", "/model?name=flange")[0] == 202
-        page.wait_for_selector("#alarms:has-text('provisional: ')")
+        until(lambda: "provisional" in station.alarms.active)
+        assert "calibrated" in call(port, "GET", "/health")[1]["advice"]["provisional"]["check"]
         scorer = Scorer(model_copy)
         assert station.status()["model_id"] == scorer.model_id
         assert "calibration" not in station.alarms.active
         calibrate(scorer, method=Manual(gamma=0))
-        page.wait_for_selector("#alarms:has-text('provisional')", state="detached")
+        until(lambda: "provisional" not in station.alarms.active)
 
 
 def test_watch_triggers_results_and_changeover(stream, models):
@@ -69,29 +71,11 @@ def test_watch_triggers_results_and_changeover(stream, models):
         assert call(port, "POST", "/trigger")[1]["verdict"] == "pass"
 
 
-def test_the_live_page(stream, models, bad, page, monkeypatch):
-    monkeypatch.setenv("GPND_TOKEN", "secret")
-    port, requests = free_port(), []
-    page.on("request", lambda request: requests.append(request.url))
-    with station_on(stream.url, models, http=("127.0.0.1", port)):
-        page.goto(f"http://127.0.0.1:{port}/#token=secret")
-        page.wait_for_selector("#verdict.pass")
-        stream.frame = bad
-        page.wait_for_selector("#verdict.reject")
-        page.wait_for_selector("#rejects img[src]")
-        until(lambda: page.evaluate("document.getElementById('frame').naturalWidth") == 480)
-        assert int(page.inner_text("#pass")) > 0
-    page.wait_for_selector("#verdict:text('offline')")
-    assert all(f"http://127.0.0.1:{port}/" in url or url.startswith("data:") for url in requests)
-
-
-def test_each_view_shows_in_pictures_metrics_and_the_page(banded, page):
+def test_each_view_shows_in_pictures_and_metrics(banded):
     cell = Cell(banded)
     with serving(watch_app(cell.station)) as port:
         cell.judge("pass", "review", part="<b>7")
-        page.goto(f"http://127.0.0.1:{port}/")
-        page.wait_for_selector("#verdict.review")
-        assert "part <b>7 · top: pass · side: review" in page.inner_text("#detail")
+        until(lambda: call(port, "GET", "/results")[1])
         paths = ("/overlay", "/overlay?view=side", "/overlay?view=top", "/overlay?view=x")
         worst, side, top, unknown = (call(port, "GET", path) for path in paths)
         assert worst == side != top
@@ -101,3 +85,31 @@ def test_each_view_shows_in_pictures_metrics_and_the_page(banded, page):
         metrics = call(port, "GET", "/metrics")[1].decode()
         assert 'gpnd_verdicts_total{verdict="pass"} 0' in metrics
         assert 'gpnd_view_verdicts_total{verdict="review",view="side"} 1' in metrics
+
+
+def test_a_flood_of_passes_or_errors_leaves_a_rejects_picture_and_holds_few_frames(
+    banded, monkeypatch
+):
+    monkeypatch.setattr("runtime.line.http.history._SHELF_BYTES", 0)
+    cell = Cell(banded)
+    with serving(watch_app(cell.station)) as port:
+        for word in ["reject", *["pass"] * 6, *["error"] * 6]:
+            cell.judge(word, "pass")
+        until(lambda: len(call(port, "GET", "/results")[1]) == 13)
+        kept = [n for n in range(1, 14) if call(port, "GET", f"/overlay?number={n}")[0] == 200]
+        assert kept == [1, 4, 5, 6, 7, 10, 11, 12, 13]
+        tiles = call(port, "GET", "/state")[1]["not_passed"]
+        assert [(t["verdict"], t["repeats"]) for t in tiles] == [("reject", 1), ("error", 6)]
+
+
+def test_requests_about_single_verdicts_are_refused_with_a_reason(banded):
+    cell = Cell(banded)
+    with serving(watch_app(cell.station)) as port:
+        mark = f"/verdicts/{cell.judge('pass', 'pass').id}/mark"
+        json_body = {"Content_Type": "application/json"}
+        refusal = call(port, "PUT", mark, '{"truth": "good"}', **json_body)
+        assert refusal == (409, {"detail": "marks need --record"})
+        assert call(port, "PUT", mark, '{"truth": "fine"}', **json_body)[0] == 422
+        assert call(port, "GET", "/verdicts?verdict=fine")[0] == 422
+        for path in ("/verdicts/none", "/verdicts/none/picture", "/page/none.js"):
+            assert call(port, "GET", path)[0] == 404

@@ -1,0 +1,81 @@
+"""Noticing that the camera has moved: parts scatter around one place, and now around another.
+
+The usual place is learnt from the first parts, so it needs nothing of the model.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array, Floats
+from .pose import look_alike, pose_of, thumbnail
+
+_TEMPLATE, _WINDOW, _MOST_USUAL = 9, 30, 120  # parts
+_LEAST = np.array([5, 1.5])  # the shift in pixels and the turn in degrees that are worth an alarm
+_SURE = 5  # standard errors
+_CLEARED = 0.6  # of what raises the alarm, or a small move would make it come and go
+
+
+class _Place(NamedTuple):
+    mean: Floats  # x, y, turn
+    variance: Floats  # of that mean
+
+    @classmethod
+    def of(cls, poses: Sequence[Floats]) -> "_Place":
+        """Stray poses are drawn in. Those that follow on each other, as on a belt, count less."""
+        low, median, high = np.quantile(poses, [0.25, 0.5, 0.75], axis=0)
+        values = np.clip(poses, median - 2 * (high - low), median + 2 * (high - low))
+        spread, steps = values.var(axis=0), np.square(np.diff(values, axis=0)).mean(axis=0)
+        alike = np.maximum(4 * spread / (steps + 1e-9) - 1, 1)  # (1 + ρ) / (1 − ρ)
+        return cls(values.mean(axis=0), alike * spread / len(values))
+
+
+class Movement:
+    def __init__(self) -> None:
+        self._start(())
+
+    def _start(self, shape: tuple[int, ...]) -> None:
+        self._shape = shape
+        self._first: list[Floats] = []
+        self._template: Floats | None = None
+        self._last: Floats | None = None
+        self._usual: list[Floats] = []
+        self._recent = deque[Floats]()
+        self.cause: str | None = None
+
+    def observe(self, frame: Array, may_repeat: bool = False) -> None:
+        """With `may_repeat`, a part that stays in view counts once."""
+        if frame.shape != self._shape:
+            self._start(frame.shape)
+        picture = thumbnail(frame)
+        if may_repeat and self._last is not None and look_alike(picture, self._last):
+            return
+        self._last = picture
+        self._first.append(picture)
+        if self._template is None and len(self._first) == _TEMPLATE:
+            self._template = np.median(self._first, axis=0)
+        while self._template is not None and self._first:
+            if (pose := pose_of(self._first.pop(0), self._template)) is not None:
+                zoom = max(frame.shape[:2]) / max(picture.shape)
+                self._add(pose * [zoom, zoom, 1])
+
+    def _add(self, pose: Floats) -> None:
+        (self._recent if len(self._usual) >= _WINDOW else self._usual).append(pose)
+        if len(self._recent) > _WINDOW:
+            oldest = self._recent.popleft()
+            if not self.cause and len(self._usual) < _MOST_USUAL:
+                self._usual.append(oldest)
+        if len(self._recent) == _WINDOW:
+            self.cause = self._compare(_Place.of(self._usual), _Place.of(self._recent))
+
+    def _compare(self, usual: _Place, now: _Place) -> str | None:
+        change = now.mean - usual.mean
+        errors = change / np.sqrt(usual.variance + now.variance + 1e-9)
+        sizes, sureness = (np.array([np.hypot(*v[:2]), abs(v[2])]) for v in (change, errors))
+        share = _CLEARED if self.cause else 1
+        moved = (sizes >= share * _LEAST) & (sureness >= share * _SURE)
+        words = (f"shifted by about {sizes[0]:.0f} pixels", f"turned by about {sizes[1]:.0f}°")
+        how = " and ".join(word for word, so in zip(words, moved, strict=True) if so)
+        return f"the picture has {how} since this product's first parts" if how else None

@@ -1,0 +1,114 @@
+"""Recent verdicts, and as many of their frames as fit. They are drawn only on request."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+from ...inputs.image import of_images
+from ...verdicts import is_flagged
+from ..models import Models
+from ..outputs import Output
+from ..outputs.pictures import Picture
+from ..verdicts import LineVerdict
+
+_RECENT, _NOT_PASSED, _REJECTS = 1000, 200, 8
+_SHELF_BYTES = 64_000_000
+
+
+@dataclass(eq=False)
+class Kept:
+    fields: dict[str, Any]  # as `LineVerdict.as_dict`
+    pictures: dict[str, Picture]  # by view
+    repeats: int = 1  # how many errors in a row it stands for
+
+    @classmethod
+    def of(cls, verdict: LineVerdict, models: Models) -> "Kept":
+        pictures, scorers = {}, models.scorers
+        for view in verdict.views:
+            scorer = scorers.get(view.name)
+            own = scorer if scorer and scorer.model_id == view.outcome.model_id else None
+            if picture := Picture.of(view, of_images(own.design.preprocessing) if own else None):
+                pictures[view.name] = picture
+        return cls(verdict.as_dict(), pictures)
+
+    def picture(self, view: str | None) -> Picture | None:
+        return self.pictures.get(view or self.fields["view"])
+
+    @property
+    def size(self) -> int:
+        """In bytes. Views of one camera share their frame."""
+        return sum({id(p.image): p.image.nbytes for p in self.pictures.values()}.values())
+
+    def goes_on_from(self, earlier: "Kept") -> bool:
+        """A fault gives error upon error, and those are of no part in particular."""
+        errors = all(
+            k.fields["verdict"] == "error" and not k.fields["part"] for k in (self, earlier)
+        )
+        return errors and self.fields["number"] == earlier.fields["number"] + 1
+
+
+class _Shelf:
+    """Takes the frames from its oldest verdicts when it is full, but never from the last few."""
+
+    def __init__(self, least: int) -> None:
+        self._least, self._held, self._bytes = least, deque[Kept](), 0
+
+    def add(self, kept: Kept) -> None:
+        if kept.pictures:
+            self._held.append(kept)
+            self._bytes += kept.size
+        while len(self._held) > self._least and (
+            self._bytes > _SHELF_BYTES or len(self._held) > _RECENT
+        ):
+            oldest = self._held.popleft()
+            self._bytes -= oldest.size
+            oldest.pictures = {}
+
+
+class History:
+    """One thread adds. Others read copies of its lists, which run from old to new."""
+
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self.recent = deque[Kept](maxlen=_RECENT)
+        self.rejects = deque[Kept](maxlen=_REJECTS)  # and reviews
+        self.not_passed = deque[Kept](maxlen=_NOT_PASSED)  # without the backlog
+        self.latest: Kept | None = None
+        self.version = 0  # grows with each change
+        # Apart, so that neither passes, a backlog nor a fault push a reject's frame out.
+        self._flagged, self._errors, self._others = _Shelf(_REJECTS), _Shelf(4), _Shelf(4)
+
+    def output(self) -> Output[Kept]:
+        return Output("http", self._add, lambda v: Kept.of(v, self._models), capacity=16)
+
+    def _add(self, kept: Kept) -> None:
+        verdict = kept.fields["verdict"]
+        if is_flagged(verdict):
+            self.rejects.append(kept)
+        if verdict == "pass" or kept.fields["backlog"]:
+            self._others.add(kept)
+        else:
+            (self._flagged if is_flagged(verdict) else self._errors).add(kept)
+            self._add_not_passed(kept)
+        self.latest = kept
+        self.recent.append(kept)
+        self.version += 1
+
+    def _add_not_passed(self, kept: Kept) -> None:
+        if self.not_passed and kept.goes_on_from(last := self.not_passed[-1]):
+            kept.repeats += last.repeats
+            self.not_passed[-1] = kept
+        else:
+            self.not_passed.append(kept)
+
+    def all(self) -> list[Kept]:
+        """In no order."""
+        return list({*self.recent.copy(), *self.rejects.copy(), *self.not_passed.copy()})
+
+    def get(self, id: str) -> Kept | None:
+        return next((kept for kept in self.all() if kept.fields["id"] == id), None)
+
+    def note_mark(self, id: str, mark: dict[str, Any] | None) -> None:
+        if kept := self.get(id):
+            kept.fields = kept.fields | {"mark": mark}
+            self.version += 1
