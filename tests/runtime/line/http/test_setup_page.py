@@ -4,6 +4,7 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager
+from subprocess import TimeoutExpired
 from urllib.request import urlopen
 
 import cv2
@@ -170,7 +171,7 @@ def test_the_figures_are_the_regions_and_the_files_always_fit(open_page):
     assert page.is_disabled("#save-settings") and "nothing is left" in page.inner_text("#unfit")
 
 
-def test_a_held_picture_stays_and_a_broken_one_is_not_shown_as_live(open_page, tmp_path):
+def test_only_a_live_picture_is_shown_as_live_and_the_drawing_outlasts_it(open_page, tmp_path):
     parts.save(photo(), tmp_path / "in/a.png")
     with capturing(tmp_path / "in") as (_, port):
         user = open_page(port)
@@ -183,18 +184,20 @@ def test_a_held_picture_stays_and_a_broken_one_is_not_shown_as_live(open_page, t
         user.press("Hold picture")
         until(lambda: "expected floats" in user.page.inner_text("#trouble"))
         assert user.page.inner_text("#facts") == "no picture"
-
-
-def test_a_videos_last_frame_stays_and_the_drawing_outlasts_the_station(open_page, tmp_path):
-    parts.save_video([parts.draw_part(np.random.default_rng(0))[0]], tmp_path / "video.avi")
-    with capturing(tmp_path / "video.avi") as (process, port):
-        assert call(port, "GET", "/frame", Host="elsewhere.example")[0] == 403
-        user = open_page(port)
-        process.terminate()
-        assert process.wait(30) == 0
     until(lambda: "does not answer" in user.page.inner_text("#trouble"))
     assert user.page.inner_text("#brightness") == "–"
-    assert user.taken_by_training() == ((0, 0, parts.WIDTH, parts.HEIGHT), None)
+    assert user.taken_by_training() == ((0, 0, WIDTH, HEIGHT), None)
+
+
+def test_a_videos_last_frame_stays_until_a_signal(tmp_path):
+    parts.save_video([parts.draw_part(np.random.default_rng(0))[0]], tmp_path / "video.avi")
+    with capturing(tmp_path / "video.avi") as (process, port):
+        until(lambda: call(port, "GET", "/frame")[0] == 200)
+        assert call(port, "GET", "/frame", Host="elsewhere.example")[0] == 403
+        with pytest.raises(TimeoutExpired):
+            process.wait(0.5)
+        process.terminate()
+        assert process.wait(30) == 0
 
 
 def test_the_picture_and_the_triggers_need_the_token(station):
