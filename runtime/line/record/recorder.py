@@ -21,7 +21,7 @@ _IS_KNOWN = """SELECT 1 FROM verdicts
     WHERE file = :file AND (verdict != 'error' OR :verdict = 'error')"""
 
 _LOW_DISK = "the record's disk is full, or nearly so: make room on it, or pictures will be lost"
-_NO_ROOM = "the record's cap has no room left for the pictures of rejects: raise --record-mb"
+_NO_ROOM = "the record's cap leaves too little room for the pictures of rejects: raise --record-mb"
 
 _Row = tuple[Recorded, dict[str, Setup], str | None]  # with each view's setup, and its file
 
@@ -88,8 +88,12 @@ class Recorder:
                 if self._lacks_room:
                     raise RecordError(_NO_ROOM)
         finally:
-            is_low = self._store.disk_is_low
-            self._pictures.concern = _LOW_DISK if is_low else _NO_ROOM if self._lacks_room else None
+            self._pictures.concern = self._shortage()
+
+    def _shortage(self) -> str | None:
+        if self._store.disk_is_low:
+            return _LOW_DISK
+        return _NO_ROOM if self._lacks_room or self._store.rows_fill_the_cap else None
 
     def _add_views(self, key: int, verdict: LineVerdict) -> Iterator[bool]:
         worth = int(not _has_passed(verdict))

@@ -16,6 +16,7 @@ from .database import PICTURES, PassingError, RecordError, explained, open_for_w
 DEFAULT_CAP_MB = 10_000
 
 _FOR_ROWS_BYTES = 100_000_000  # of the disk, which pictures leave free; a tenth of a small one
+_NEARLY_ALL = 0.9
 _ROWS_AT_ONCE = 50
 _PAUSE_S = 0.002
 
@@ -101,6 +102,12 @@ class Store:
     def disk_is_low(self) -> bool:
         """Already before it costs pictures, and for as long as it does."""
         return not self._disk_has_room(0, reserves=2)
+
+    @property
+    def rows_fill_the_cap(self) -> bool:
+        """Nearly, so that a picture does not stay for long."""
+        with self.transaction() as db:
+            return _file_bytes(db) > _NEARLY_ALL * self._cap_bytes
 
     def trim(self, needed_bytes: int = 0) -> set[str]:
         """Delete what is worth least until the cap holds. Gives the deleted pictures' paths.

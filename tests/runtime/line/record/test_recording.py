@@ -127,14 +127,16 @@ def test_the_cap_takes_passes_then_rejects_then_marked_pictures(tmp_path):
 
 
 def test_the_cap_takes_the_oldest_rows_last(tmp_path):
-    with Bench(tmp_path, 200_000) as bench:
-        for number in range(500):
+    with Bench(tmp_path, 400_000) as bench:
+        for number in range(800):
             verdict = bench.judge("nothing", part=str(number))
             if not number:
                 bench.record.mark(verdict.id, "good")
+            if number > 700:
+                assert "--record-mb" in bench.alarms["pictures"]
     parts = [int(each["part"]) for each in bench.record.find()]
-    assert parts[0] > 0 and parts == list(range(parts[0], 500))
-    assert 120_000 < stored_bytes(tmp_path) <= 200_000
+    assert parts[0] > 0 and parts == list(range(parts[0], 800))
+    assert 340_000 < stored_bytes(tmp_path) <= 400_000
     assert count(tmp_path, ["product"], Query())[0]["error"] == len(parts)
 
 
