@@ -15,12 +15,14 @@ from .pose import look_alike, pose_of, thumbnail
 _TEMPLATE, _WINDOW, _MOST_USUAL = 9, 30, 120  # parts
 _LEAST = np.array([5, 1.5])  # the shift in pixels and the turn in degrees that are worth an alarm
 _SURE = 5  # standard errors
+_ONE_EVENT = 6  # poses that tell no more than one would
 _CLEARED = 0.6  # of what raises the alarm, or a small move would make it come and go
 
 
 class _Place(NamedTuple):
     mean: Floats  # x, y, turn
     variance: Floats  # of that mean
+    is_one_event: bool  # the poses follow on each other, as while a hand moves through the view
 
     @classmethod
     def of(cls, poses: Sequence[Floats]) -> "_Place":
@@ -29,7 +31,7 @@ class _Place(NamedTuple):
         values = np.clip(poses, median - 2 * (high - low), median + 2 * (high - low))
         spread, steps = values.var(axis=0), np.square(np.diff(values, axis=0)).mean(axis=0)
         alike = np.maximum(4 * spread / (steps + 1e-9) - 1, 1)  # (1 + ρ) / (1 − ρ)
-        return cls(values.mean(axis=0), alike * spread / len(values))
+        return cls(values.mean(axis=0), alike * spread / len(values), alike.max() > _ONE_EVENT)
 
 
 class Movement:
@@ -67,8 +69,8 @@ class Movement:
             oldest = self._recent.popleft()
             if not self.cause and len(self._usual) < _MOST_USUAL:
                 self._usual.append(oldest)
-        if len(self._recent) == _WINDOW:
-            self.cause = self._compare(_Place.of(self._usual), _Place.of(self._recent))
+        if len(self._recent) == _WINDOW and not (now := _Place.of(self._recent)).is_one_event:
+            self.cause = self._compare(_Place.of(self._usual), now)
 
     def _compare(self, usual: _Place, now: _Place) -> str | None:
         change = now.mean - usual.mean

@@ -53,6 +53,8 @@ def test_parts_that_scatter_or_lie_any_way_round_are_no_moved_camera(photos):
 def test_parts_that_stand_in_view_or_creep_through_it_are_no_moved_camera(photos):
     assert not any(causes([photo for photo in photos[:3] for _ in range(40)], may_repeat=True))
     assert not any(causes((moved(photos[0], x) for x in range(-100, 100)), may_repeat=True))
+    lifted = (moved(photos[0], 20 + 8 * np.sin(step / 4)) for step in range(60))
+    assert not any(causes([*photos[:40], *lifted], may_repeat=True))
 
 
 def test_the_station_raises_it_but_not_for_old_files_and_a_reload_learns_anew(banded, photos):
