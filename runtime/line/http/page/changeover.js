@@ -27,7 +27,7 @@ $("changeover-form").onsubmit = async event => {
   event.preventDefault();
   const name = new FormData(event.target).get("product");
   try {
-    await demand(`model?${new URLSearchParams({ name })}`, { method: "PUT" });
+    if (name !== active) await demand(`model?${new URLSearchParams({ name })}`, { method: "PUT" });
     $("changeover").close();
   } catch (error) {
     write($("changeover-problem"), capital(error.message));

@@ -10,8 +10,8 @@ import { searchRecord } from "./search.js";
 import { showTiles } from "./tiles.js";
 
 const SILENT_MS = 4000; // the station answers every second, even if nothing has changed
-const BREATH_MS = 100, RETRY_MS = 1000;
-let tag = "", shown = null, heat = true, heard = Date.now();
+const BREATH_MS = 100, RETRY_MS = 500;
+let tag = "", shown = null, heat = true, heard = Date.now(), request = null;
 
 const pause = ms => new Promise(resolve => setTimeout(resolve, ms));
 
@@ -32,12 +32,14 @@ function show(state, images) {
 }
 
 async function next() {
-  const asked = Date.now(), withHeat = heat; // this clock goes on while a tablet sleeps
+  const asked = Date.now(); // this clock goes on while a tablet sleeps
+  const own = request = new AbortController();
+  setTimeout(() => own.abort(), SILENT_MS);
   const query = new URLSearchParams({ after: tag, heat, ...(shown && { shown }) });
-  const state = await (await demand(`state?${query}`, { signal: AbortSignal.timeout(SILENT_MS) })).json();
+  const state = await (await demand(`state?${query}`, { signal: own.signal })).json();
   const images = state.pictures && new Map(await Promise.all(Object.entries(state.pictures).map(decoded)));
-  if (Date.now() - asked > SILENT_MS) return show(OFFLINE);
-  if (withHeat !== heat || (state.verdict && !images && state.verdict.id !== shown)) return; // lacks its pictures
+  if (own.signal.aborted || Date.now() - asked > SILENT_MS) return;
+  if (state.verdict && !images && state.verdict.id !== shown) return; // it went offline meanwhile
   heard = Date.now();
   show(state, images);
   allowMarks(state.records);
@@ -45,17 +47,25 @@ async function next() {
 }
 
 function checkSilence() {
-  if (tag && Date.now() - heard > SILENT_MS) show(OFFLINE);
+  if (Date.now() - heard > SILENT_MS) show(OFFLINE);
 }
 
 $("heat").onclick = () => {
   $("heat").ariaPressed = heat = !heat;
-  [tag, shown] = ["redraw", null];
+  [tag, shown] = ["", null];
+  request.abort();
 };
 for (const button of document.querySelectorAll("[data-close]")) button.onclick = () => button.closest("dialog").close();
 document.addEventListener("visibilitychange", checkSilence);
 setInterval(checkSilence, 250);
 
 for (;;) {
-  await next().then(() => pause(BREATH_MS), () => (show(OFFLINE), pause(RETRY_MS)));
+  try {
+    await next();
+  } catch {
+    if (request.signal.aborted) continue; // `checkSilence` tells if that took too long
+    show(OFFLINE);
+    await pause(RETRY_MS);
+  }
+  await pause(BREATH_MS);
 }

@@ -39,7 +39,7 @@ function trend({ view, points }, _, views) {
     cx: `${100 * (place + .5) / Math.max(points.length, 30)}%`, cy: y(margin === null ? low : heights[place]),
   }));
   const caption = views.length > 1 ? view : "Scores of the latest parts. Below the line is a reject.";
-  return make("figure", {}, make("figcaption", { className: "quiet" }, caption),
+  return make("figure", { className: "panel" }, make("figcaption", { className: "quiet" }, caption),
     shape("svg", { "aria-hidden": true }, shape("line", { x2: "100%", y1: y(0), y2: y(0) }), ...dots));
 }
 

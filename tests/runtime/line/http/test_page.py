@@ -18,7 +18,8 @@ from tests.support import until
 
 
 @pytest.fixture
-def screen(page, banded):
+def screen(page, banded, monkeypatch):
+    monkeypatch.setattr("runtime.line.http.state._LONGEST_WAIT_S", 0.1)  # a server ends sooner
     with Screen(page, banded) as screen:
         yield screen
     assert not screen.errors
@@ -85,6 +86,19 @@ def test_offline_ends_without_a_part_and_nothing_of_the_old_run_stays(screen):
     screen.start()
     screen.shows("ready")
     assert not screen.page.locator(".tile, #pictures img").count()
+
+
+def test_a_station_that_falls_silent_is_offline(screen):
+    page, held = screen.page, []
+    page.clock.install()
+    screen.start()
+    screen.judge("pass")
+    screen.open()
+    screen.shows("pass")
+    page.route("**/state?*", lambda route: held.append(route), times=1)
+    until(lambda: page.wait_for_timeout(20) or held)
+    page.clock.run_for(4500)
+    until(lambda: [each[0] for each in screen.seen[-3:]] == ["pass", "offline", "pass"])
 
 
 def test_a_tablet_that_slept_shows_no_old_pass_and_takes_up_the_new_run(screen):

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 from urllib.request import urlopen
 
 from calibration.calibrate import calibrate
@@ -100,6 +101,18 @@ def test_a_flood_of_passes_or_errors_leaves_a_rejects_picture_and_holds_few_fram
         assert kept == [1, 4, 5, 6, 7, 10, 11, 12, 13]
         tiles = call(port, "GET", "/state")[1]["not_passed"]
         assert [(t["verdict"], t["repeats"]) for t in tiles] == [("reject", 1), ("error", 6)]
+
+
+def test_the_state_waits_for_a_change_and_comes_with_it(banded, monkeypatch):
+    monkeypatch.setattr("runtime.line.http.state._LONGEST_WAIT_S", 600)
+    cell = Cell(banded)
+    with serving(watch_app(cell.station)) as port, ThreadPoolExecutor() as pool:
+        first = call(port, "GET", "/state")[1]
+        pushed = pool.submit(call, port, "GET", f"/state?after={first['tag']}")
+        assert not wait([pushed], 0.1).done
+        cell.station.models.select("cap", reload=True)
+        assert (first["run"], first["condition"]) == (cell.station.run, "inspecting")
+        assert pushed.result()[1]["condition"] == "changeover"
 
 
 def test_requests_about_single_verdicts_are_refused_with_a_reason(banded):
