@@ -81,7 +81,7 @@ def taught(method: Method, request: Request) -> Proposal:
         return plain(request.shelf.scorer, method, request.sample)
     untaught, session = _choose(method, request.sample), request.learn()
     proposal = plain(session.scorer, method, session.sample)
-    session.sample.findings += session.still_wrong(proposal.choice.gamma)
+    session.sample.findings += session.doubts(proposal.choice.gamma)
     preview = session.preview(untaught.gamma, proposal.choice.gamma)
     objections = (*session.objections(preview), *proposal.objections)
     return replace(proposal, objections=objections, preview=preview)

@@ -1,10 +1,13 @@
 """A lesson that makes things worse, or contradicts another, is stored only by force."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import compress
+from typing import Self
 
 import numpy as np
 
+from runtime.arrays import Array, Floats
 from runtime.model.calibration import Lesson, Teaching
 from runtime.scoring.lessons import NO_LESSONS, TAUGHT
 from runtime.scoring.lessons.signatures import WORST
@@ -18,6 +21,7 @@ from .example import Example, by_kind
 from .learning import Course
 from .preview import Preview
 
+_DEFECTS = "defective", "teach_defective"
 _TOLERATED = 0.05  # of the photos may change for the worse, net; those near γ fall either way
 _MOST_FALL = 2  # spreads of the good scores
 _ERASED = 0.5  # of a taught defect's residual, by length
@@ -26,9 +30,14 @@ _STRAY = 5  # robust deviations
 
 
 def worsening(preview: Preview) -> list[Finding]:
-    """Against a new γ alone, so that the lessons are not blamed for what that would do."""
-    misses = _net_loss(preview, "defective", "teach_defective")
-    rejects = _net_loss(preview, "good", "teach_good")
+    """Against a new γ alone, so that the lessons are not blamed for what that would do.
+
+    A variant's defects were rejected along with its good parts, so a few of them may now pass.
+    """
+    good, defects = _Change.of(preview, "good", "teach_good"), _Change.of(preview, *_DEFECTS)
+    explained = defects.rise > _MOST_FALL * spread(preview.groups["good"].before)
+    misses = defects.net_loss(~explained, _TOLERATED) + defects.net_loss(explained, 1 / 2)
+    rejects = good.net_loss(np.ones(len(good.sources), bool), _TOLERATED)
     return [
         *naming("the new lessons let {} defects pass that are rejected without them", misses),
         *naming("the new lessons reject {} good photos that pass without them", rejects),
@@ -36,15 +45,23 @@ def worsening(preview: Preview) -> list[Finding]:
     ]
 
 
-def _net_loss(preview: Preview, *rows: str) -> list[str]:
-    sources = [source for row in rows for source in preview.groups[row].sources]
-    before, after = (
-        np.concatenate([preview.wrong(row, column) for row in rows])
-        for column in ("untaught", "taught")
-    )
-    if after.sum() - before.sum() <= _TOLERATED * len(sources):
-        return []
-    return list(compress(sources, after & ~before))
+@dataclass(frozen=True)
+class _Change:
+    sources: list[str]
+    rise: Floats  # of each score
+    errors: Array  # 1 where a verdict has turned wrong, and −1 where it has turned right
+
+    @classmethod
+    def of(cls, preview: Preview, *rows: str) -> Self:
+        groups = [preview.groups[row] for row in rows]
+        errors = [1 * preview.wrong(r, "taught") - preview.wrong(r, "untaught") for r in rows]
+        sources = [source for group in groups for source in group.sources]
+        return cls(sources, np.concatenate([g.after - g.before for g in groups]), np.hstack(errors))
+
+    def net_loss(self, among: Array, tolerated: float) -> list[str]:
+        """The photos that turned wrong, if that is more than a share of them, net."""
+        is_worse = self.errors[among].sum() > tolerated * among.sum()
+        return list(compress(self.sources, among & (self.errors > 0))) if is_worse else []
 
 
 def _falling_gamma(preview: Preview) -> list[Finding]:

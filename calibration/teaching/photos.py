@@ -59,9 +59,9 @@ class ToTeach:
                 scored + [replace(each, kind=kind) for each in own],
                 overlays + drawn_on,
             )
-        if photos is not None and not scored:
+        if overlays and not scored:
             raise CalibrationError(
-                f"there are no photos to teach as {label}; overlays do not count"
+                f"all photos to teach as {label} are overlays: give the originals"
             )
         known = {photo.digest for lesson in getattr(earlier, label) for photo in lesson.photos}
         repeated = copies(scored, exact=False)

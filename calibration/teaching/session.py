@@ -22,6 +22,8 @@ from .learning import MOST_SITE_PHOTOS, Course
 from .photos import Photos, Shelf, ToTeach
 from .preview import Group, Preview
 
+_UNCHECKED = "to check that defects on the taught parts are still found, give some as --defective"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -112,12 +114,14 @@ class Session:
             *objections.worsening(preview),
         ]
 
-    def still_wrong(self, gamma: float) -> list[Finding]:
+    def doubts(self, gamma: float) -> list[Finding]:
         score, lessons = self.course.score, self.scorer.calibration.taught.open()
         passing = {p for p in self.held_out if passes(p.score_under(score, lessons), gamma)}
         rejected = [each.source for each in self.course.good if each not in passing]
         passed = [each.source for each in self.course.defective if each in passing]
+        unchecked = self.course.good and not self.sample.defective
         return [
+            *[Finding(_UNCHECKED)] * bool(unchecked),
             *naming("{} photos taught as good are still rejected", rejected),
             *naming(
                 "{} photos taught as defective still pass; the defect may be too faint", passed

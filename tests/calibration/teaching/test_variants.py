@@ -86,3 +86,17 @@ def test_a_lesson_must_not_pull_gamma_far_down(gamma, refused):
     groups = {"good": good} | dict.fromkeys(["defective", "teach_good", "teach_defective"], none)
     objections = worsening(Preview({"now": -2, "untaught": -2, "taught": gamma}, groups))
     assert [each.sources for each in objections] == [("0",)] * refused
+
+
+@pytest.mark.parametrize(
+    ("before", "passing", "refused"),
+    [(-2.5, 0, False), (-2.5, 1, True), (-99, 5, False), (-99, 6, True)],
+)
+def test_only_a_variants_own_defects_may_be_missed_more_often(before, passing, refused):
+    scores, none = np.linspace(-2, 2, 20), Group(False, [], np.empty(0), np.empty(0))
+    after = np.where(np.arange(10) < passing, -1.5, -9)
+    groups = {
+        "good": Group(True, [""] * 20, scores, scores),
+        "defective": Group(False, [""] * 10, np.full(10, before), after),
+    } | dict.fromkeys(["teach_good", "teach_defective"], none)
+    assert bool(worsening(Preview({"now": -2, "untaught": -2, "taught": -2}, groups))) == refused
