@@ -1,25 +1,27 @@
 """Where a picture's content lies against a template, measured on thumbnails."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import cv2
 import numpy as np
 
 from ...arrays import Array, Floats
 
-_SIDE = 96
+_SIDE, _SAMPLES = 96, 288  # pixels along the longer side: of a thumbnail, and that are read for it
 _LEAST_MATCH = 0.7  # correlation; an empty belt, a hand or a fresh texture has less
 _SAME = 0.05  # of the picture's mean; sensor noise averages out below this
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-4)
 
 
 def thumbnail(frame: Array) -> Floats:
-    """Grey, with a mean of 1. It reads a sample of the pixels, so any size costs the same."""
+    """Grey, with a mean of 1. It reads a sample of the pixels, so a large frame costs no more."""
     height, width = frame.shape[:2]
     size = [max(8, round(_SIDE * side / max(width, height))) for side in (width, height)]
-    some = cv2.resize(frame, [4 * side for side in size], interpolation=cv2.INTER_NEAREST)
-    small = np.atleast_3d(cv2.resize(some, size, interpolation=cv2.INTER_AREA))
-    grey: Floats = small[..., :3].mean(axis=2, dtype=np.float32)
+    step = max(1, max(width, height) // _SAMPLES)
+    some = np.atleast_3d(frame)[::step, ::step, :3]
+    total = reduce(np.add, (plane.astype(np.float32) for plane in np.moveaxis(some, 2, 0)))
+    grey = np.asarray(cv2.resize(total, size, interpolation=cv2.INTER_AREA), np.float32)
     return grey / (grey.mean() or 1)
 
 

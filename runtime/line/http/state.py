@@ -20,6 +20,7 @@ from .schemas import Json
 from .verdicts_api import PICTURE_PX, jpeg
 
 _LONGEST_WAIT_S, _LOOK_S = 1, 0.02
+_DATA_URL = "data:image/jpeg;base64,"
 _TREND, _NOT_PASSED = 100, 8
 _STOPPING = ("hung", "source", "model", "picking", "frames")  # the likelier cause first
 _SHOWN_AS_IS = ("run", "source", "models", "model", "dropped")
@@ -76,7 +77,7 @@ def _tile(kept: Kept) -> dict[str, Any]:
 
 def _pictures(kept: Kept, heat: bool) -> dict[str, str]:
     files = {view: jpeg(p, heat=heat, max_side=PICTURE_PX) for view, p in kept.pictures.items()}
-    return {view: f"data:image/jpeg;base64,{b64encode(f).decode()}" for view, f in files.items()}
+    return {view: _DATA_URL + b64encode(file).decode() for view, file in files.items() if file}
 
 
 def _state(station: Station, history: History, heat: bool, shown: str | None) -> dict[str, Any]:

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
+import cv2
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel
 
+from ...errors import FrameError
 from ...inputs.decoding import encode_image
 from ...verdicts import Verdict
 from ..outputs.pictures import Picture
@@ -26,14 +28,18 @@ class Mark(BaseModel, extra="forbid"):
     view: str | None = None
 
 
-def jpeg(picture: Picture, **how: Any) -> bytes:
-    return encode_image(picture.drawn(**how), ".jpg")
+def jpeg(picture: Picture, **how: Any) -> bytes | None:
+    """None for an array that is no image, which a user's own source may give."""
+    try:
+        return encode_image(picture.drawn(**how), ".jpg")
+    except (FrameError, cv2.error):
+        return None
 
 
 def jpeg_answer(picture: Picture | None, **how: Any) -> Response:
-    if not picture:
+    if not (content := picture and jpeg(picture, **how)):
         raise HTTPException(404, "this verdict has no such picture, or it is no longer kept")
-    return Response(jpeg(picture, **how), media_type="image/jpeg")
+    return Response(content, media_type="image/jpeg")
 
 
 @contextmanager

@@ -6,6 +6,8 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor, wait
 from urllib.request import urlopen
 
+import numpy as np
+
 from calibration.calibrate import calibrate
 from calibration.methods import Manual
 from examples import parts
@@ -126,3 +128,23 @@ def test_requests_about_single_verdicts_are_refused_with_a_reason(banded):
         assert call(port, "GET", "/verdicts?verdict=fine")[0] == 422
         for path in ("/verdicts/none", "/verdicts/none/picture", "/page/none.js"):
             assert call(port, "GET", path)[0] == 404
+
+
+def test_no_odd_frame_stops_the_loop_or_the_page(banded):
+    cell, frame = Cell(banded), banded[1]["reject"]
+    judged = [
+        (frame / 255).astype(np.float16),
+        frame / 255,
+        (frame * np.uint16(257)).astype(">u2"),
+        frame[::-1, ::-1, :1],
+        np.dstack([frame, frame[..., 0]]),
+        frame[::60, ::60],
+    ]
+    unjudged = [frame[..., :2], frame[:0], frame.astype(np.int64), frame * np.nan]
+    with serving(watch_app(cell.station)) as port:
+        for odd in (*judged, *unjudged):
+            cell.frames = {"odd": odd, "pass": frame}
+            verdict = cell.judge("odd", "pass")
+            state = call(port, "GET", "/state")
+            assert (state[0], state[1]["verdict"]["id"]) == (200, verdict.id)
+            assert call(port, "GET", f"/verdicts/{verdict.id}/picture")[0] in (200, 404)
