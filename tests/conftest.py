@@ -1,10 +1,13 @@
 """Small models, trained once. The patch kind uses the real backbone, from timm's hub."""
 
+import os
 import shutil
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from calibration.calibrate import calibrate
@@ -22,30 +25,46 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("parts")
-    parts.save_data_set(folder, train=60, site=30, test=3)
+def shared(tmp_path_factory):
+    """A named folder that is filled once, by whichever of pytest-xdist's workers comes first."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+
+    def folder(name, fill):
+        with FileLock(root / f"{name}.lock"):
+            if not (done := root / f"{name}.done").exists():
+                (root / name).mkdir()
+                fill(root / name)
+                done.touch()
+        return root / name
+
     return folder
 
 
 @pytest.fixture(scope="session")
-def patch_model(data, tmp_path_factory):
-    return build(
-        data / "train/good", tmp_path_factory.mktemp("patch"), size=256, views=240, steps=1400
-    )
+def data(shared):
+    return shared("parts0", partial(parts.save_data_set, train=60, site=30, test=3))
 
 
 @pytest.fixture(scope="session")
-def image_model(data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("image")
-    return build(data / "train/good", folder, kind="image", width=8, steps=150, batch=16)
+def patch_model(data, shared):
+    fill = partial(build, data / "train/good", size=256, views=240, steps=1400)
+    return shared("patch0", fill) / "model"
 
 
 @pytest.fixture(scope="session")
-def vector_model(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("vector")
-    (folder / "good.csv").write_text("\n".join(table_lines(600)))
-    return build(folder / "good.csv", folder, kind="vector", steps=400, ignore_columns=["label"])
+def image_model(data, shared):
+    fill = partial(build, data / "train/good", kind="image", width=8, steps=150, batch=16)
+    return shared("image0", fill) / "model"
+
+
+@pytest.fixture(scope="session")
+def vector_model(shared):
+    def fill(folder):
+        (folder / "good.csv").write_text("\n".join(table_lines(600)))
+        build(folder / "good.csv", folder, kind="vector", steps=400, ignore_columns=["label"])
+
+    return shared("vector0", fill) / "model"
 
 
 @pytest.fixture(scope="session")
