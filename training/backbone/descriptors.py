@@ -22,6 +22,7 @@ from ..errors import CheckpointError, TrainingError
 from ..settings import BackboneSettings
 from ..tracing import to_onnx
 from .hub import published
+from .pruning import narrow_as
 from .streamlining import streamline
 
 CELL_PX = 16
@@ -76,10 +77,11 @@ class Descriptors(nn.Module):
     @classmethod
     def restored(cls, settings: BackboneSettings, state: dict[str, Tensor]) -> Self:
         blank = torch.zeros(1, 4 * CELL_PX, 4 * CELL_PX, 3)
-        descriptors = cls._assembled(settings, blank, _untrained)
+        descriptors = cls._assembled(settings.model_copy(update={"pruning": 0}), blank, _untrained)
         try:
+            narrow_as(descriptors, state)
             descriptors.load_state_dict(state)
-        except RuntimeError:
+        except (RuntimeError, LookupError):
             raise CheckpointError(
                 f"the checkpoint's {settings.backbone} has other layers than this installation "
                 "builds: export it where it was trained, or train again"

@@ -1,21 +1,25 @@
 """A backbone made cheaper for one product, whose frames all look much alike."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .pruning import prune
+from .clutter import cluttered
+from .pruning import inverted_residual, narrow, prune
 
 # The refit's penalty, as a share of each channel's variance. It holds the weights near the
 # published ones in the directions that a few good frames say little about.
 _RIDGE = 0.3
 _PIXELS = 20_000  # about as many enter one regression
-_REFITTED_SHRINKAGE = 4  # in side, from the largest map (stride 2) to those of stride 8
+_CLUTTER_WEIGHT = 2  # in pruning, beside the product's own frames
+_TO_STRIDE_8 = 4  # the shrinkage in side from the largest map, which has stride 2
 
 
 @dataclass
@@ -24,7 +28,6 @@ class _Seen:
 
     means: dict[nn.Module, Tensor] = field(default_factory=dict)  # of each batch norm's input
     sides: dict[nn.Module, int] = field(default_factory=dict)  # of each norm's map
-    variances: dict[nn.Module, Tensor] = field(default_factory=dict)  # of the gated channels
     outputs: dict[nn.Module, Tensor] = field(default_factory=dict)  # of gates and projections
 
 
@@ -34,23 +37,20 @@ def streamline(network: nn.Module, tiles: Tensor, pruning: float = 0) -> None:
 
     A squeeze-and-excite gate scales each channel by a factor that depends on the image. That factor
     becomes its mean over `tiles`, the network's (B, H, W, C) input, and is multiplied into the
-    projection, the 1×1 convolution after the gate. Some SiLUs become ReLUs. Blocks on the smallest
-    maps also lose the share `pruning` of their inner channels.
+    projection, the 1×1 convolution after the gate. Some SiLUs become ReLUs. Blocks lose the
+    share `pruning` of their inner channels, but for those of stride 8, which see the texture.
     """
     gated = dict(_gated_blocks(network))
     seen = _observe(network, gated, tiles)
+    texture_side = math.ceil(max(seen.sides.values(), default=0) / _TO_STRIDE_8)
+    others = [b for b, c in gated.items() if seen.outputs[c].shape[2] != texture_side]
+    pruned = list(filter(inverted_residual, others)) if pruning else []
+    clutter = _scatters(network, pruned, cluttered(tiles)) if pruned else {}
     for block, convolution in gated.items():
-        gates = seen.outputs[block.se.gate].mean(dim=0)
-        convolution.weight *= gates
+        convolution.weight *= seen.outputs[block.se.gate].mean(dim=0)
         block.se = nn.Identity()
-        sides = {seen.sides[layer] for layer in block.children() if layer in seen.sides}
-        if sides and max(sides) == min(seen.sides.values()):
-            # The weights now hold the gates, so pruning needs the variances from before them.
-            ungated = seen.variances[convolution] / (gates.flatten() ** 2 + 1e-12)
-            kept = prune(block, ungated, pruning)
-            seen.means |= {norm: seen.means[norm][channels] for norm, channels in kept.items()}
     _rectify(seen.sides, list(gated))
-    _refit(network, list(gated.values()), tiles, seen)
+    _refit(network, gated, tiles, seen, clutter, pruning)
 
 
 def _observe(network: nn.Module, gated: dict[Any, Any], tiles: Tensor) -> _Seen:
@@ -58,9 +58,6 @@ def _observe(network: nn.Module, gated: dict[Any, Any], tiles: Tensor) -> _Seen:
 
     def note_norm(norm: nn.Module, inputs: tuple[Tensor]) -> None:
         seen.means[norm], seen.sides[norm] = inputs[0].mean(dim=(0, 2, 3)), inputs[0].shape[2]
-
-    def note_variances(convolution: nn.Module, inputs: tuple[Tensor]) -> None:
-        seen.variances[convolution] = inputs[0].var(dim=(0, 2, 3))
 
     def note_output(layer: nn.Module, _inputs: tuple[Tensor], output: Tensor) -> None:
         seen.outputs[layer] = output
@@ -70,33 +67,60 @@ def _observe(network: nn.Module, gated: dict[Any, Any], tiles: Tensor) -> _Seen:
             hooks.enter_context(norm.register_forward_pre_hook(note_norm))
         for block, convolution in gated.items():
             hooks.enter_context(block.se.gate.register_forward_hook(note_output))
-            hooks.enter_context(convolution.register_forward_pre_hook(note_variances))
             hooks.enter_context(convolution.register_forward_hook(note_output))
         network(tiles)
     return seen
 
 
-def _refit(network: nn.Module, convolutions: list[nn.Module], tiles: Tensor, seen: _Seen) -> None:
+def _scatters(network: nn.Module, blocks: list[Any], tiles: Tensor) -> dict[nn.Module, Tensor]:
+    """(C, C), of each block's inner channels before its gate."""
+    found: dict[nn.Module, Tensor] = {}
+
+    def note(block: nn.Module, _gate: nn.Module, inputs: tuple[Tensor]) -> None:
+        found[block] = _scatter(_pixels(inputs[0]))
+
+    with ExitStack() as hooks:
+        for block in blocks:
+            hooks.enter_context(block.se.register_forward_pre_hook(partial(note, block)))
+        network(tiles)
+    return found
+
+
+def _refit(
+    network: nn.Module,
+    gated: dict[Any, Any],
+    tiles: Tensor,
+    seen: _Seen,
+    clutter: dict[nn.Module, Tensor],
+    pruning: float,
+) -> None:
     """Bring the changed network back towards what it computed before, in one pass over `tiles`.
 
-    Each batch norm's mean moves as far as its input's mean has moved. Each of `convolutions` gets
-    the correction that best restores its earlier output. Later layers see the corrected values.
+    Each batch norm's mean moves as far as its input's mean has moved. Each projection gets the
+    correction that best restores its earlier output, and is pruned if it has a scatter under
+    `clutter`. Later layers see the results.
     """
+    kept: dict[nn.Module, Tensor] = {}
 
     def recentre(norm: Any, inputs: tuple[Tensor]) -> None:
         norm.running_mean += inputs[0].mean(dim=(0, 2, 3)) - seen.means[norm]
 
-    def regress(convolution: Any, inputs: tuple[Tensor], output: Tensor) -> Any:
-        lost = seen.outputs[convolution] - output
-        convolution.weight += _regression(inputs[0], lost)[..., None, None]
-        return convolution.forward(*inputs)
+    def regress(block: nn.Module, projection: Any, inputs: tuple[Tensor], output: Tensor) -> Any:
+        x, lost = _pixels(inputs[0]), _pixels(seen.outputs[projection] - output)
+        scatter = _scatter(x)
+        projection.weight += torch.linalg.solve(scatter, x @ lost.T).T[..., None, None]
+        if block in clutter:
+            kept[block] = prune(block, scatter + _CLUTTER_WEIGHT * clutter[block], pruning)
+        return projection.forward(*inputs)
 
     with ExitStack() as hooks:
         for norm in seen.means:
             hooks.enter_context(norm.register_forward_pre_hook(recentre))
-        for convolution in convolutions:
-            hooks.enter_context(convolution.register_forward_hook(regress))
+        for block, projection in gated.items():
+            hooks.enter_context(projection.register_forward_hook(partial(regress, block)))
         network(tiles)
+    for block, channels in kept.items():
+        narrow(block, channels)
 
 
 def _gated_blocks(network: nn.Module) -> Iterator[tuple[Any, Any]]:
@@ -118,7 +142,7 @@ def _rectify(sides: dict[Any, int], blocks: list[nn.Module]) -> None:
     before_refit = [norms[-1] for norms in by_block if norms]
     for norm in smooth:
         shrinkage = max(sides.values()) / sides[norm]
-        if shrinkage <= (_REFITTED_SHRINKAGE if norm in before_refit else 1):
+        if shrinkage <= (_TO_STRIDE_8 if norm in before_refit else 1):
             _use_relu(norm)
 
 
@@ -131,12 +155,14 @@ def _use_relu(norm: Any) -> None:
     norm.register_buffer("rectified", torch.ones(()))
 
 
-def _regression(x: Tensor, y: Tensor) -> Tensor:
-    """(C', C) ridge coefficients from one (B, C, H, W) map's pixels to another's."""
-    stride = max(1, round((x[:, 0].numel() / _PIXELS) ** 0.5))
-    x, y = (each[..., ::stride, ::stride].transpose(0, 1).flatten(1) for each in (x, y))
-    x = x - x.mean(dim=1, keepdim=True)
-    gram = x @ x.T
-    ridge = _RIDGE * (gram.diag() + 0.01 * gram.diag().mean()) + 1e-6
-    solution: Tensor = torch.linalg.solve(gram + ridge.diag(), x @ y.T)
-    return solution.T
+def _pixels(maps: Tensor) -> Tensor:
+    """(C, N): some pixels of (B, C, H, W) maps, less their mean."""
+    stride = max(1, round((maps[:, 0].numel() / _PIXELS) ** 0.5))
+    pixels = maps[..., ::stride, ::stride].transpose(0, 1).flatten(1)
+    return pixels - pixels.mean(dim=1, keepdim=True)
+
+
+def _scatter(pixels: Tensor) -> Tensor:
+    """(C, C), with the ridge."""
+    gram = pixels @ pixels.T
+    return gram + (_RIDGE * (gram.diag() + 0.01 * gram.diag().mean()) + 1e-6).diag()

@@ -9,6 +9,7 @@ import torch
 
 from examples import parts
 from training.backbone.descriptors import Descriptors, plan_tiling
+from training.backbone.pruning import narrow, prune
 from training.backbone.streamlining import streamline
 from training.errors import CheckpointError
 from training.settings import Settings
@@ -37,9 +38,9 @@ def test_pruning_drops_the_channels_that_matter_least(descriptors):
     streamline(whole := copy.deepcopy(descriptors), tiles(range(4)))
     streamline(pruned := copy.deepcopy(descriptors), tiles(range(4)), 0.35)
     widths = [[len(b.conv_pw.weight) for b in stage] for stage in pruned.backbone.blocks[1:]]
-    assert widths == [[96, 144], [144, 240], [240, 320, 320], [320, 448, 448]]
+    assert widths == [[64, 96], [144, 240], [160, 320, 320], [320, 448, 448]]
     before, after = whole(tiles([9])), pruned(tiles([9]))
-    assert (after - before).norm() < 0.1 * (before - before.mean(dim=(0, 1, 2))).norm()
+    assert (after - before).norm() < 0.2 * (before - before.mean(dim=(0, 1, 2))).norm()
 
 
 @pytest.mark.parametrize("side", [16, 48, 112])
@@ -47,6 +48,17 @@ def test_a_restored_backbone_is_streamlined_alike_at_any_size(side):
     settings, frames = Settings.resolve().features, tiles(range(2))[:, :side, :side]
     made = Descriptors.pretrained(settings, frames)
     assert torch.equal(Descriptors.restored(settings, made.state_dict())(frames), made(frames))
+
+
+def test_the_channel_that_is_pruned_is_one_that_another_can_stand_in_for(descriptors):
+    block = copy.deepcopy(descriptors.backbone.blocks[1][0])
+    channels = torch.randn(80, 5000, generator=torch.Generator().manual_seed(0))
+    channels = torch.cat([channels, 3 * channels[:16]])  # the largest, but only copies
+    before = block.conv_pwl.weight.flatten(1) @ channels
+    kept = prune(block, channels @ channels.T + 1e-2 * torch.eye(96), 0.2)
+    assert kept.sum() == 80 and (kept[:16] != kept[80:]).all()
+    narrow(block, kept)
+    np.testing.assert_allclose(block.conv_pwl.weight.flatten(1) @ channels[kept], before, atol=0.01)
 
 
 def test_weights_fitted_to_other_activations_are_refused():
