@@ -8,7 +8,7 @@ from ..errors import FrameError
 from .decoding import check_size
 
 WHITE = 65535  # of a working image
-_BAND_VALUES = 3_200_000  # enough for OpenCV to share among its threads, and still in the cache
+_BAND_VALUES = 800_000  # few enough to stay in a core's own cache
 
 
 def usual_white_level(peak: int) -> int:
