@@ -2,27 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import cycle, islice
 
 import numpy as np
 
 from runtime.arrays import Array, Floats
 from runtime.scoring.design import Design
 from runtime.scoring.geometry import Coordinates, FittedDensity
-from runtime.scoring.kinds import Patches
 from runtime.scoring.manifold import Manifold, Placement
 from runtime.scoring.parts.base import Part
 from runtime.scoring.score import Score
-from runtime.scoring.weighting import Weighting
 from training.checkpoint import Checkpoint
-from training.data.augmentation import moved
 
 from .densities import fit_density
 from .errors import ExportError
 from .parts import further_parts
+from .weighting import with_gains
 
 _FIT_SAMPLES = 5000
-_VIEWS = 40
 
 
 @dataclass(frozen=True)
@@ -41,8 +37,8 @@ class Fitted:
 
 
 def fit(run: Checkpoint, unweighted: Manifold) -> Fitted:
-    """The gains of the places, then the densities, and then the weights of the further parts."""
-    manifold = Manifold(design := _with_gains(run, unweighted), unweighted.graphs)
+    """The residuals' gains, then the densities, and then the weights of the further parts."""
+    manifold = Manifold(design := with_gains(run, unweighted.graphs), unweighted.graphs)
     placed = [manifold.place(batch) for batch in _batches(design, run.fit.values.numpy())]
     density = _density(manifold, placed, run)
 
@@ -58,24 +54,6 @@ def fit(run: Checkpoint, unweighted: Manifold) -> Fitted:
 def _batches(design: Design, frames: Array) -> list[Array]:
     size = design.batch_size
     return [frames[start : start + size] for start in range(0, len(frames), size)]
-
-
-def _with_gains(run: Checkpoint, manifold: Manifold) -> Design:
-    """Some places are always harder. Moved views show which, so that a part may still wander."""
-    design, settings, random = run.design, run.settings, np.random.default_rng(0)
-    if not (isinstance(design, Patches) and settings.score.position):
-        return design
-    frames = islice(cycle(run.fit.values.numpy()), _VIEWS)
-    views = (moved(frame, design.preprocessing, settings.data, random) for frame in frames)
-    usual = np.mean([manifold.place(view[None]).residual_norm[0] for view in views], axis=0)
-    gains = (usual.mean() / np.maximum(usual, usual.mean() / 4)) ** settings.score.position
-    rounded = tuple(round(gain, 4) for gain in gains.tolist())
-    # Not `model_copy`, which would keep the gains that the weighting has cached.
-    weighting = Weighting.model_validate(
-        design.scoring.weighting.model_dump() | {"cell_gains": rounded}
-    )
-    scoring = design.scoring.model_copy(update={"weighting": weighting})
-    return design.model_copy(update={"scoring": scoring})
 
 
 def _density(manifold: Manifold, placed: list[Placement], run: Checkpoint) -> FittedDensity:

@@ -14,7 +14,12 @@ def scoring_for(settings: Settings) -> Scoring:
     score, alone = settings.score, settings.networks.objective == "ae"  # the paper's baseline
     return Scoring(
         weights=Weights(latent=0, volume=0) if alone else score.weights,
-        weighting=Weighting(relative=score.relative, blur_px=score.blur, contrast=score.contrast),
+        weighting=Weighting(
+            neighbours=score.neighbours,
+            relative=score.relative,
+            blur_px=score.blur,
+            contrast=score.contrast,
+        ),
         project=score.project and not alone,
         worst=score.worst,
         shortlist=score.worst,  # the largest residuals are nearly always the lowest densities

@@ -49,7 +49,7 @@ class DataSettings(Record):
     views: PositiveInt
     shift: float | None = Field(ge=0, le=0.5)  # None: as the photos show
     rotation: float | None = Field(ge=0, le=180)
-    light: float = Field(ge=0, le=0.5)  # views are brighter or darker by up to this share
+    light: float = Field(ge=0, le=0.5)  # frames may be brighter or darker by this share
 
     @property
     def moves(self) -> bool:
@@ -115,6 +115,8 @@ class ScoreSettings(Record):
     weights: Weights
     project: bool  # False takes the whole residual's norm for ρ
     worst: PositiveInt
+    look: float = Field(default=0, ge=0, le=1)
+    neighbours: float = Field(default=0, ge=0, le=1)
     position: float = Field(ge=0, le=1)
     relative: float = Field(ge=0, le=0.5)
     blur: float = Field(ge=0, le=16)

@@ -5,6 +5,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from pydantic import Field
 
 from ..arrays import Array
 from ..errors import FrameError
@@ -21,6 +22,23 @@ def measure_quality(image: Array) -> tuple[float, float]:
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.shape[2] == 3 else image
     deviation = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_32F))[1]
     return cv2.mean(grey)[0] / WHITE, float(deviation[0, 0]) / WHITE
+
+
+class Exposure(Record):
+    """Undoes a change in the lamp, up to a point. Any greater change is left to be judged."""
+
+    usual: float = Field(default=1, ge=0)  # the training frames' mean value, with white at 1
+    slack: float = Field(default=0, ge=0, lt=1)  # the share by which the light may differ
+
+    def gain(self, image: Array) -> float:
+        """The factor that brings a working image to the usual level."""
+        light = exposure_of(image) / self.usual if self.usual else 1
+        return 1 / min(max(light, 1 - self.slack), 1 + self.slack)
+
+
+def exposure_of(image: Array) -> float:
+    """The mean of all channels, with white at 1."""
+    return cv2.mean(image.reshape(len(image), -1))[0] / WHITE
 
 
 class Gates(Record):

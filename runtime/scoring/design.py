@@ -52,6 +52,10 @@ class Design(Record):
         """(B, P, m) from B prepared frames."""
         return values.reshape(len(values), 1, -1)
 
+    def residual(self, x: Floats, reconstruction: Floats) -> Floats:
+        """(B, P, m), weighted, from samples and their f(z)."""
+        return x - reconstruction
+
     def known_sample(self) -> Array:
         """A fixed pattern in the place of a prepared frame, so the model holds no one's photo."""
         shape = self.preprocessing.shape

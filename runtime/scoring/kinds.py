@@ -1,5 +1,6 @@
 """The three kinds of model: how each cuts a frame into samples, and shows where a fault is."""
 
+import math
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -11,6 +12,7 @@ from ..explain.heatmap import HeatGrid, cell_heat, pixel_heat
 from ..explain.outline import cell_tones
 from ..frames import Prepared
 from ..inputs.image import ImagePreprocessing
+from ..inputs.quality import Exposure
 from ..inputs.resizing import WHITE
 from ..inputs.tables.row import RowPreprocessing
 from .design import FEATURES, Design, Features
@@ -45,6 +47,7 @@ class Patches(ImageDesign):
 
     kind: Literal["patch"] = "patch"
     tiling: Tiling
+    exposure: Exposure = Exposure()
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -60,14 +63,38 @@ class Patches(ImageDesign):
 
     def samples(self, values: Array, features: Features | None) -> Floats:
         assert features
-        cells = joined([self.tiling.describe(frame, features)[None] for frame in values])
+        describe, gain = self.tiling.describe, self.exposure.gain
+        cells = joined([describe(frame, features, gain(frame))[None] for frame in values])
         return cells if len(self.inspected) == cells.shape[1] else cells[:, self.inspected]
+
+    def residual(self, x: Floats, reconstruction: Floats) -> Floats:
+        return self.scoring.weighting.of_cells(x, reconstruction, self._around)
+
+    def _around(self, values: Floats) -> Floats:
+        """Sums over 3×3 cells. Those outside the frame or under the mask add nothing."""
+        cells, masked = values, len(self.inspected) < math.prod(self.grid)
+        if masked:
+            cells = np.zeros((len(values), math.prod(self.grid), values.shape[2]), values.dtype)
+            cells[:, self.inspected] = values
+        rows = _with_both_neighbours(cells.reshape(-1, self.grid[1], values.shape[2]))
+        sums = _with_both_neighbours(rows.reshape(len(values), self.grid[0], -1)).reshape(
+            cells.shape
+        )
+        return sums[:, self.inspected] if masked else sums
 
     def located(self, heat: Floats, residual: Floats, deviation: float) -> Floats:
         return cell_heat(heat, self.inspected, self.grid)
 
     def _tones(self, frame: Prepared) -> Floats:
         return cell_tones(frame.values, self.grid)
+
+
+def _with_both_neighbours(values: Floats) -> Floats:
+    """Along the second axis."""
+    sums = values.copy()
+    sums[:, 1:] += values[:, :-1]
+    sums[:, :-1] += values[:, 1:]
+    return sums
 
 
 class WholeImage(ImageDesign):
@@ -79,6 +106,9 @@ class WholeImage(ImageDesign):
 
     def samples(self, values: Array, features: Features | None) -> Floats:
         return super().samples(network_input(values.transpose(0, 3, 1, 2)), features)
+
+    def residual(self, x: Floats, reconstruction: Floats) -> Floats:
+        return self.scoring.weighting.of_images(x, reconstruction, self.preprocessing.shape)
 
     def located(self, heat: Floats, residual: Floats, deviation: float) -> Floats:
         planes = residual.reshape(len(heat), -1, *self.preprocessing.shape[:2])

@@ -62,8 +62,7 @@ class Manifold:
             reconstruction, jacobian_t = self._linearised(z, watch)
         else:
             reconstruction, jacobian_t = relay(graphs[DECODER], z), None
-        shape = self.design.preprocessing.shape
-        residual = self.design.scoring.weighting.residual(x, reconstruction.reshape(x.shape), shape)
+        residual = self.design.residual(x, reconstruction.reshape(x.shape))
         z, norm = z.reshape(*x.shape[:2], -1), np.sqrt(np.vecdot(residual, residual))
         watch.lap("autoencoder")
         return Rebuilt(x, z, residual, norm, jacobian_t)

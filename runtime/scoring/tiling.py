@@ -10,9 +10,9 @@ from ..inputs.resizing import WHITE
 from ..schema import Record
 
 
-def network_input(image: Array) -> Floats:
-    """Working pixels as float32 from 0 to 1."""
-    return np.multiply(image, 1 / WHITE, dtype=np.float32)
+def network_input(image: Array, gain: float = 1) -> Floats:
+    """Working pixels as float32, with white at `gain`."""
+    return np.multiply(image, gain / WHITE, dtype=np.float32)
 
 
 class Tiling(Record):
@@ -23,14 +23,14 @@ class Tiling(Record):
     columns: int = Field(ge=1)
     margin: int = Field(ge=0)  # context on a tile's inner sides, whose cells are dropped
 
-    def describe(self, image: Array, features: Callable[[Floats], Floats]) -> Floats:
+    def describe(self, image: Array, features: Callable[[Floats], Floats], gain: float) -> Floats:
         """(P, m) descriptors in row order. `features` maps (1, H, W, C) to (1, h, w, m)."""
         px, grid = self.cell_px, []
         for top, kept_rows in self._spans(image.shape[0] // px, self.rows):
             strip, cells = image[top * px : (top + self.rows) * px], []
             for left, kept_columns in self._spans(image.shape[1] // px, self.columns):
-                tile = network_input(strip[None, :, left * px : (left + self.columns) * px])
-                cells.append(features(tile)[0, kept_rows, kept_columns])
+                tile = strip[None, :, left * px : (left + self.columns) * px]
+                cells.append(features(network_input(tile, gain))[0, kept_rows, kept_columns])
             grid.append(joined(cells, axis=1))
         return joined(grid).reshape(-1, grid[0].shape[-1])
 

@@ -23,3 +23,4 @@ class Dataset:
     families: list[int] = field(default_factory=list)  # of every frame; copies of a photo share one
     motion: Motion = field(default_factory=Motion)
     known_good: frozenset[int] = frozenset()  # frames that the user vouches for; all in `train`
+    exposure: float = 1  # the median image's

@@ -19,7 +19,7 @@ from runtime.inputs.decoding import encode_image
 from runtime.inputs.image import ImagePreprocessing, load_frame
 from runtime.inputs.masks import read_mask
 from runtime.inputs.photos import prepare_photo
-from runtime.inputs.quality import Gates
+from runtime.inputs.quality import Gates, exposure_of
 from runtime.inputs.resizing import WHITE, usual_white_level
 from runtime.prefetch import prefetch
 
@@ -52,7 +52,7 @@ def survey_images(
     if not len(frames):
         raise TrainingError("found no images: training needs photos of good parts")
     preprocessing = _preprocessing(frames, settings, side_unit)
-    digests, thumbnails, sketches, facts = [], [], [], []
+    digests, thumbnails, sketches, facts, exposures = [], [], [], [], []
     photos = _each(partial(prepare_photo, preprocessing), frames)
     for image in tqdm(photos, "reading", len(frames), disable=None):
         assert image.size and image.brightness is not None and image.sharpness is not None
@@ -60,6 +60,7 @@ def survey_images(
         thumbnails.append(thumbnail(image.values))
         sketches.append(sketch(image.values))
         facts.append((image.size[0] / image.size[1], image.brightness, image.sharpness))
+        exposures.append(exposure_of(image.values))
     aspects, brightness, sharpness = zip(*facts, strict=True)
     most = settings.stored_frames(2 * math.prod(preprocessing.shape))
     known = frozenset(first_known + index for index in distinct(digests[first_known:]))
@@ -84,6 +85,7 @@ def survey_images(
         families,
         motion,
         known,
+        float(np.median(exposures)),
     )
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from runtime.arrays import Floats
 from runtime.inputs.image import ImagePreprocessing
+from runtime.inputs.quality import Exposure
 from runtime.scoring.kinds import Patches
 from runtime.scoring.tiling import Tiling, network_input
 
@@ -46,6 +47,7 @@ class PatchKind(Kind):
         return Patches(
             preprocessing=dataset.preprocessing,
             tiling=plan_tiling(height, width),
+            exposure=Exposure(usual=dataset.exposure, slack=settings.data.light),
             gates=dataset.gates,
             scoring=scoring_for(settings),
             latent_size=settings.networks.latent_size,

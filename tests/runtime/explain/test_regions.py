@@ -97,6 +97,6 @@ def test_a_line_scan_strip_has_no_seams(tmp_path):
 def test_tiles_cover_each_cell_once(shape):
     tiling: Tiling = plan_tiling(*shape)
     image = np.random.default_rng(0).integers(0, 65536, (*shape, 3)).astype(np.uint16)
-    cells = tiling.describe(image, lambda tile: tile[:, ::16, ::16])
+    cells = tiling.describe(image, lambda tile: tile[:, ::16, ::16], 1)
     np.testing.assert_allclose(cells, image[::16, ::16].reshape(-1, 3) / 65535, rtol=1e-6)
     assert tiling.rows * tiling.columns <= 1600
