@@ -6,7 +6,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
 from runtime.arrays import Floats
-from runtime.scoring.lessons import TAUGHT, Lessons
+from runtime.scoring.lessons import TAUGHT, Explained, Lessons
 from runtime.scoring.lessons.defects import Detector, likeness, with_their_mean
 from runtime.scoring.lessons.matrix import Matrix, unit
 from runtime.scoring.lessons.signatures import WHOLE, WORST, WorstCells
@@ -24,9 +24,9 @@ _LEAST_LIKENESS_SPREAD = 0.03
 
 def fit_detector(lessons: Lessons, site: Sequence[Example], k: int) -> Detector:
     """For all of the `lessons`' defects, against the site's good photos. `k` is that of Eq. 7."""
-    residuals = [each.unexplained(lessons) for each in site]
-    worst = [WorstCells.of(*each) for each in residuals]
-    cells = np.concatenate([_telling_cells(*each) for each in residuals])
+    explained = [each.explained(lessons) for each in site]
+    worst = [each.worst for each in explained]
+    cells = np.concatenate(list(map(_telling_cells, site, explained)))
     filters = Matrix.of(_filters(lessons.signatures[:, WORST], cells))
     wholes = with_their_mean(lessons.signatures[:, WHOLE])
     alike = np.array([likeness(each.signature, wholes) for each in worst])
@@ -41,11 +41,11 @@ def fit_detector(lessons: Lessons, site: Sequence[Example], k: int) -> Detector:
     )
 
 
-def _telling_cells(residual: Floats, norm: Floats) -> Floats:
+def _telling_cells(photo: Example, explained: Explained) -> Floats:
     """It is a good photo's worst cells that are taken for defects, so they count more."""
-    order = np.argsort(-norm)
+    order = np.argsort(-explained.norm)
     ordinary = np.linspace(0, len(order) - 1, _ORDINARY).astype(int)
-    return residual.take(np.concatenate([order[:_HARD], order[ordinary]]), axis=0)
+    return explained.left_of(photo.residuals[0][np.concatenate([order[:_HARD], order[ordinary]])])
 
 
 def _filters(defects: Floats, good: Floats) -> Floats:

@@ -12,7 +12,7 @@ from runtime.explain.text import printable
 from runtime.frames import Prepared
 from runtime.inputs.copies import thumbnail
 from runtime.model.calibration import Fingerprint
-from runtime.scoring.lessons import Lessons
+from runtime.scoring.lessons import Explained, Lessons
 from runtime.scoring.lessons.signatures import WorstCells
 from runtime.scoring.manifold import Rebuilt
 from runtime.scoring.score import Score
@@ -46,8 +46,8 @@ class Example:
         """(P, m), and their norms."""
         return self.rebuilt.residual[0], self.rebuilt.residual_norm[0]
 
-    def unexplained(self, lessons: Lessons) -> tuple[Floats, Floats]:
-        return lessons.apply(*self.residuals)[1:]
+    def explained(self, lessons: Lessons) -> Explained:
+        return lessons.explain(*self.residuals)
 
     def parts_under(self, score: Score, lessons: Lessons) -> dict[str, float]:
         return score.judge(self.rebuilt, lessons).frames[0].parts

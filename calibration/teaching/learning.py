@@ -7,7 +7,6 @@ import numpy as np
 
 from runtime.model.calibration import DefectLesson, GoodLesson, Teaching
 from runtime.scoring.lessons.matrix import Matrix
-from runtime.scoring.lessons.signatures import WorstCells
 from runtime.scoring.score import Score
 
 from .detector import fit_detector
@@ -75,7 +74,7 @@ class Course:
                 kind=kind,
                 photos=tuple(each.fingerprint for each in photos),
                 signatures=Matrix.of(
-                    np.array([WorstCells.of(*each.unexplained(good)).signature for each in photos])
+                    np.array([each.explained(good).worst.signature for each in photos])
                 ),
             )
             for kind, photos in by_kind(self.defective).items()

@@ -1,6 +1,6 @@
 """The graphs at work: from prepared frames to coordinates on the decoder's manifold."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -68,12 +68,20 @@ class Manifold:
         return Rebuilt(x, z, residual, norm, jacobian_t)
 
     @np.errstate(all="ignore")
-    def shortlisted(self, rebuilt: Rebuilt, watch: Stopwatch | None = None) -> Placement:
+    def shortlisted(
+        self,
+        rebuilt: Rebuilt,
+        watch: Stopwatch | None = None,
+        unexplained: Callable[[Floats], Floats] = np.asarray,
+    ) -> Placement:
+        """`unexplained` gives what lessons leave of the shortlist's (B, K, m) residuals."""
         z, residual, norm = rebuilt.z, rebuilt.residual, rebuilt.residual_norm
         largest = np.argsort(norm, axis=1, kind="stable")[:, ::-1]  # NaN first
         shortlist = largest[:, : self.design.scoring.shortlist]
         chosen = np.arange(len(z))[:, None], shortlist
-        exact = self.coordinates(z[chosen], residual[chosen], watch, rebuilt.jacobian_t)
+        exact = self.coordinates(
+            z[chosen], unexplained(residual[chosen]), watch, rebuilt.jacobian_t
+        )
         return Placement(rebuilt.x, z, residual, norm, shortlist, exact)
 
     def _linearised(self, z: Floats, watch: Stopwatch) -> list[Floats]:

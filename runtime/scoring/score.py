@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from ..arrays import Array, Floats, joined
+from ..arrays import Array, Floats
 from ..stopwatch import Stopwatch
 from ..verdicts import passes
 from .geometry import FittedDensity
 from .kinds import Patches
-from .lessons import NO_LESSONS, TAUGHT, Lessons
+from .lessons import NO_LESSONS, TAUGHT, Explained, Lessons
 from .lessons.defects import Match
 from .lessons.variants import OpenVariant, Scale
-from .manifold import Manifold, Rebuilt
+from .manifold import Manifold, Placement, Rebuilt
 from .parts.base import Finding, Judge, Part
 
 _LEAST_SHARE = 0.1  # of the costliest part
@@ -97,17 +98,21 @@ class Score:
 
     @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
     def judge(self, rebuilt: Rebuilt, lessons: Lessons, watch: Stopwatch | None = None) -> Scores:
-        variants, rebuilt = _explained(rebuilt, lessons)
-        placed = self.manifold.shortlisted(rebuilt, watch)
+        if not (lessons.variants or lessons.finder):
+            return self._scores(self.manifold.shortlisted(rebuilt, watch))
+        explained = list(map(lessons.explain, rebuilt.residual, rebuilt.residual_norm))
+
+        def unexplained(residual: Floats) -> Floats:
+            return np.array(list(map(Explained.left_of, explained, residual)))
+
+        rebuilt = replace(rebuilt, residual_norm=np.array([each.norm for each in explained]))
+        scores = self._scores(self.manifold.shortlisted(rebuilt, watch, unexplained))
+        frames = map(partial(_with_lessons, lessons), scores.frames, scores.samples, explained)
+        return replace(scores, frames=list(frames))
+
+    def _scores(self, placed: Placement) -> Scores:
         terms, samples = self.manifold.scores(placed, self.density)
         frames = list(map(self._frame, terms.tolist(), samples, placed.x))
-        frames = list(map(_rescaled, frames, samples, variants))
-        if lessons.finder:
-            found = map(lessons.finder, placed.residual, placed.residual_norm)
-            frames = [
-                FrameScore(frame.gpnd, frame.findings | {TAUGHT: finding}, match)
-                for frame, (finding, match) in zip(frames, found, strict=True)
-            ]
         return Scores(frames, samples, placed.residual)
 
     def _frame(self, terms: list[float], samples: Floats, x: Floats) -> FrameScore:
@@ -121,22 +126,19 @@ class Score:
         return FrameScore((latent, volume, perpendicular), own | further)
 
 
-def _explained(rebuilt: Rebuilt, lessons: Lessons) -> tuple[list[OpenVariant | None], Rebuilt]:
-    """Each frame's taught variant, and the frames without what those explain."""
-    if not lessons.variants:
-        return [None] * len(rebuilt.x), rebuilt
-    applied = list(map(lessons.apply, rebuilt.residual, rebuilt.residual_norm))
-    return [variant for variant, _, _ in applied], replace(
-        rebuilt,
-        residual=joined([residual[None] for _, residual, _ in applied]),
-        residual_norm=joined([norm[None] for _, _, norm in applied]),
-    )
-
-
-def _rescaled(frame: FrameScore, samples: Floats, variant: OpenVariant | None) -> FrameScore:
-    """On the scale of the other good parts. The frame's (P,) `samples` are changed in place."""
-    if variant is None:
+def _with_lessons(
+    lessons: Lessons, frame: FrameScore, samples: Floats, explained: Explained
+) -> FrameScore:
+    if explained.variant:
+        frame = _rescaled(frame, samples, explained.variant)
+    if not lessons.finder:
         return frame
+    finding, match = lessons.finder(explained.worst, len(samples))
+    return FrameScore(frame.gpnd, frame.findings | {TAUGHT: finding}, match)
+
+
+def _rescaled(frame: FrameScore, samples: Floats, variant: OpenVariant) -> FrameScore:
+    """On the scale of the other good parts. The frame's (P,) `samples` are changed in place."""
     scales = {name: variant.stored.scales.get(name) or Scale() for name in frame.findings}
     findings = {name: scales[name].of(finding) for name, finding in frame.findings.items()}
     first, (latent, volume, _) = next(iter(findings)), frame.gpnd

@@ -1,6 +1,7 @@
 """What was taught on the line. Both kinds of lesson read only the cells' residuals."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +11,18 @@ from .signatures import WorstCells
 from .variants import OpenVariant, Variant
 
 TAUGHT = "taught"  # the name of the part of the score that taught defects give
+
+
+@dataclass(frozen=True)
+class Explained:
+    """What good lessons leave of a frame. Only its worst cells are projected, which saves time."""
+
+    variant: OpenVariant | None
+    norm: Floats  # (P,)
+    worst: WorstCells
+
+    def left_of(self, residual: Floats) -> Floats:
+        return self.variant.unexplained(residual) if self.variant else residual
 
 
 class Lessons:
@@ -40,13 +53,19 @@ class Lessons:
         variant = self.variant_of(signature)
         return variant.unexplained(signature) if variant else signature
 
-    def apply(self, residual: Floats, norm: Floats) -> tuple[OpenVariant | None, Floats, Floats]:
-        """One frame's variant, and what that leaves of its (P, m) residuals and their norms."""
-        variant = self.variants and self.variant_of(WorstCells.of(residual, norm).signature)
-        if not variant:
-            return None, residual, norm
-        left = variant.unexplained(residual)
-        return variant, left, np.sqrt(np.vecdot(left, left))
+    def explain(self, residual: Floats, norm: Floats) -> Explained:
+        """From one frame's (P, m) residuals and their norms."""
+        worst = WorstCells.of(residual, norm)
+        if not (variant := self.variant_of(worst.signature)):
+            return Explained(None, norm, worst)
+        norm = variant.unexplained_norm(residual, norm)
+        worst = WorstCells.of(residual, norm)
+        left = replace(
+            worst,
+            residual=variant.unexplained(worst.residual),
+            signature=variant.unexplained(worst.signature),
+        )
+        return Explained(variant, norm, left)
 
 
 NO_LESSONS = Lessons()

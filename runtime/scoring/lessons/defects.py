@@ -18,7 +18,7 @@ from .signatures import WHOLE, WORST, WorstCells
 
 _GAIN = 0.05  # in log ‖r‖, for each deviation by which a cell exceeds a filter's bar
 _COUNTED = 4  # cells, whose mean is the frame's
-_ALIKE = 0.4  # the cosine from which a frame's worst cells carry the name of a taught photo's
+_ALIKE = 0.5  # the cosine from which a frame's worst cells carry the name of a taught photo's
 
 
 class Detector(Record):
@@ -55,16 +55,16 @@ class DefectFinder:
         self._wholes = with_their_mean(signatures[:, WHOLE])
         self._worst = unit(signatures[:, WORST])
 
-    def __call__(self, residual: Floats, norm: Floats) -> tuple[Finding, Match]:
-        """From a frame's (P, m) residuals and their norms; with the nearest taught kind."""
-        cells, detector = WorstCells.of(residual, norm), self._detector
+    def __call__(self, cells: WorstCells, count: int) -> tuple[Finding, Match]:
+        """For a frame of `count` cells."""
+        detector = self._detector
         answers = product(cells.residual, self._filters) - self._bars
         raised = _GAIN * np.maximum(answers.max(axis=1), 0)
         growth = np.sort(cells.log_norm + raised)[::-1] - cells.log_norm
         local = detector.cell_weight * float(growth[:_COUNTED].mean())
         excess = likeness(cells.signature, self._wholes) - detector.likeness_bar
         wide = detector.likeness_weight * max(excess, 0)
-        by_cell = partial(self._by_cell, cells, raised, len(norm))
+        by_cell = partial(self._by_cell, cells, raised, count)
         return Finding(0 - local - wide, by_cell, everywhere=wide > local), self._match(cells)
 
     def _by_cell(self, cells: WorstCells, raised: Floats, count: int) -> Floats:

@@ -67,3 +67,9 @@ class OpenVariant:
         explained = product(product(residual, self._columns), self._rows)
         left: Floats = np.subtract(residual, explained, out=explained)
         return left
+
+    def unexplained_norm(self, residual: Floats, norm: Floats) -> Floats:
+        """The norms of `unexplained`, in half its time."""
+        along = product(residual, self._columns)
+        left: Floats = np.sqrt(np.maximum(norm**2 - np.vecdot(along, along), 0))
+        return left
