@@ -3,8 +3,9 @@
 import logging
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,10 +13,11 @@ import numpy as np
 
 from .errors import DeviceError, FrameError, GpndError, ModelError
 from .frames import Frame, Prepared, source_of
+from .inputs.room import room_for
 from .misreading import check_pixel_format
 from .model.calibration import CALIBRATION, Calibration, Threshold
 from .model.manifest import Manifest
-from .prefetch import chunks, prefetch_files
+from .prefetch import MOST_WORKERS, in_batches, is_file, usable_cores
 from .result import Fault, Result, Terms
 from .scoring.engine import ATOL, CPU, CUDA, RTOL, Device, prepare_cuda
 from .scoring.manifold import Manifold
@@ -91,6 +93,11 @@ class Scorer:
     def model_id(self) -> str:
         return self.manifest.id
 
+    @property
+    def workers(self) -> int:
+        """How many frames it scores side by side."""
+        return min(self.threads or usable_cores(), MOST_WORKERS)
+
     def reload_calibration(self) -> Threshold:
         """Take up calibration.json as it is now. If that raises, γ and the lessons stay."""
         self._take_up(Calibration.read(self.folder, self.model_id))
@@ -118,7 +125,8 @@ class Scorer:
         """The frame as the networks take it. It can be scored in the frame's place."""
         preprocessing = self.design.preprocessing
         if not isinstance(frame, Prepared):
-            return preprocessing.prepare(frame, rgb=rgb)
+            with room_for(frame):
+                return preprocessing.prepare(frame, rgb=rgb)
         if frame.values.shape != preprocessing.shape or frame.is_from_other_than(preprocessing):
             raise FrameError("the frame was prepared for another model, or another region")
         return frame
@@ -129,15 +137,20 @@ class Scorer:
 
     def score_batch(self, frames: Iterable[Frame], *, rgb: bool = False) -> list[Result]:
         """As `score` for each frame; the first fault raises."""
-        return [_raising(outcome) for outcome in self.score_each(frames, rgb=rgb)]
+        return list(map(_raising, self._each(_several(frames), rgb, self.workers)))
 
     def score_each(self, frames: Iterable[Frame], *, rgb: bool = False) -> Iterator[Result | Fault]:
-        """One outcome for each frame, in order, in bounded memory, and going on after faults."""
-        if isinstance(frames, str | bytes | os.PathLike):
-            raise FrameError("expected several frames; Scorer.frames(path) lists a folder's")
-        ready = prefetch_files(partial(self._ready, rgb=rgb), frames)
-        for batch in chunks(ready, self.design.batch_size):
-            yield from self._judge(batch)
+        """One outcome for each frame, in order, in bounded memory, and going on after faults.
+
+        An iterator's arrays may be a camera's, so no outcome of theirs waits for a later batch.
+        """
+        listed = isinstance(frames, Sized)
+        for ahead, run in groupby(_several(frames), lambda frame: listed or is_file(frame)):
+            yield from self._each(run, rgb, self.workers if ahead else 1)
+
+    def _each(self, frames: Iterable[Frame], rgb: bool, workers: int) -> Iterator[Result | Fault]:
+        ready = partial(self._ready, rgb=rgb)
+        return in_batches(ready, self._judge, frames, self.design.batch_size, workers)
 
     def fault(self, source: str, cause: GpndError | str) -> Fault:
         return Fault(source, str(cause), self.gamma, self.model_id)
@@ -207,6 +220,12 @@ class Scorer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Scorer, threads=self.threads), (self.folder, self.device)
+
+
+def _several(frames: Iterable[Frame]) -> Iterable[Frame]:
+    if isinstance(frames, str | bytes | os.PathLike):
+        raise FrameError("expected several frames; Scorer.frames(path) lists a folder's")
+    return frames
 
 
 def _raising(outcome: Result | Fault) -> Result:

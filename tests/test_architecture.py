@@ -35,6 +35,7 @@ LAYERS = {
         "parts sources verdicts",
         "models outputs picking",
         "cameras record",
+        "replay",
         "settings station",
         "http plc",
         "assembly",

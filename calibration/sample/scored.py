@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,9 @@ from runtime.frames import Frame, Prepared, source_of
 from runtime.inputs.copies import thumbnail
 from runtime.inputs.image import of_images
 from runtime.inputs.photos import OverlayError, prepare_photo
+from runtime.inputs.room import room_for
 from runtime.model.calibration import Fingerprint
-from runtime.prefetch import chunks, prefetch_files
+from runtime.prefetch import in_batches, is_file
 from runtime.verdicts import passes
 
 from ..errors import CalibrationError
@@ -24,6 +26,7 @@ from .sketches import fingerprint
 
 # A folder, a table, several of them, or the frames themselves.
 Frames = str | os.PathLike[str] | Iterable[Frame]
+_Photo = tuple[Prepared, Path | None] | str  # with its file; or the name of an overlay
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,21 +58,10 @@ def score_photos(scorer: Scorer, frames: Frames | None) -> tuple[list[Scored], l
 
     Any other frame that cannot be scored stops the work, by name: a rate must count all of them.
     """
-    overlays: list[str] = []
-
-    def photo(frame: Frame) -> tuple[Prepared, Path | None] | None:
-        try:
-            is_file = isinstance(frame, str | os.PathLike)
-            return _prepare(scorer, frame), Path(source_of(frame)) if is_file else None
-        except OverlayError:
-            overlays.append(source_of(frame))
-            return None
-        except FrameError as error:
-            raise CalibrationError(f"{source_of(frame)}: {error}") from None
-
-    photos = filter(None, prefetch_files(photo, _listed(scorer, frames)))
-    scored = tqdm(_scored(scorer, photos), "scoring", unit=" frames", disable=None, leave=False)
-    return list(scored), overlays
+    steps, size = (partial(_photo, scorer), partial(_scored, scorer)), scorer.design.batch_size
+    each = in_batches(*steps, _listed(scorer, frames), size, scorer.workers)
+    done = list(tqdm(each, "scoring", unit=" frames", disable=None, leave=False))
+    return [d for d in done if isinstance(d, Scored)], [d for d in done if isinstance(d, str)]
 
 
 def held(scorer: Scorer, frames: Frames | None) -> list[Frame]:
@@ -77,7 +69,7 @@ def held(scorer: Scorer, frames: Frames | None) -> list[Frame]:
 
     def kept(frame: Frame) -> Frame:
         try:
-            return frame if isinstance(frame, str | os.PathLike) else _prepare(scorer, frame)
+            return frame if is_file(frame) else _prepare(scorer, frame)
         except FrameError:
             return deepcopy(frame)  # scoring it will say what is wrong
 
@@ -94,15 +86,26 @@ def _listed(scorer: Scorer, frames: Frames | None) -> Iterator[Frame]:
 def _prepare(scorer: Scorer, frame: Frame) -> Prepared:
     images = of_images(scorer.design.preprocessing)
     if images and not isinstance(frame, Prepared):
-        return prepare_photo(images, frame)
+        with room_for(frame):
+            return prepare_photo(images, frame)
     return scorer.prepare(frame)
 
 
-def _scored(scorer: Scorer, photos: Iterable[tuple[Prepared, Path | None]]) -> Iterator[Scored]:
-    for batch in chunks(photos, scorer.design.batch_size):
-        outcomes = scorer.score_each(frame for frame, _ in batch)
-        for (frame, path), outcome in zip(batch, outcomes, strict=True):
-            if isinstance(outcome, Fault):
-                raise CalibrationError(f"{outcome.source}: {outcome.error}")
-            small = thumbnail(frame.values) if frame.size else None
-            yield Scored(outcome, frame.digest, small, path, path.parent.name if path else "")
+def _photo(scorer: Scorer, frame: Frame) -> _Photo:
+    try:
+        return _prepare(scorer, frame), Path(source_of(frame)) if is_file(frame) else None
+    except OverlayError:
+        return source_of(frame)
+    except FrameError as error:
+        raise CalibrationError(f"{source_of(frame)}: {error}") from None
+
+
+def _scored(scorer: Scorer, batch: Sequence[_Photo]) -> Iterator[Scored | str]:
+    yield from (overlay for overlay in batch if isinstance(overlay, str))
+    photos = [photo for photo in batch if not isinstance(photo, str)]
+    outcomes = scorer.score_each([frame for frame, _ in photos])
+    for (frame, path), outcome in zip(photos, outcomes, strict=True):
+        if isinstance(outcome, Fault):
+            raise CalibrationError(f"{outcome.source}: {outcome.error}")
+        small = thumbnail(frame.values) if frame.size else None
+        yield Scored(outcome, frame.digest, small, path, path.parent.name if path else "")

@@ -10,6 +10,7 @@ from runtime import Scorer
 from runtime.frames import Frame, Prepared
 from runtime.inputs.photos import images_by_kind
 from runtime.model.calibration import Teaching
+from runtime.prefetch import side_by_side
 
 from ..errors import CalibrationError
 from ..sample.counting import copies
@@ -35,11 +36,12 @@ class Shelf:
 
     def examples(self, photos: list[Scored]) -> list[Example]:
         lessons = self.scorer.calibration.taught.open()
-        frames = (self.scorer.prepare(p.path or self._in_memory[p.digest]) for p in photos)
-        return [
-            Example.of(frame, photo.kind, self.scorer.formula, lessons)
-            for photo, frame in zip(photos, frames, strict=True)
-        ]
+
+        def example(photo: Scored) -> Example:
+            frame = self.scorer.prepare(photo.path or self._in_memory[photo.digest])
+            return Example.of(frame, photo.kind, self.scorer.formula, lessons)
+
+        return list(side_by_side(example, photos, self.scorer.workers))
 
 
 @dataclass(frozen=True)

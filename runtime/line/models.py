@@ -1,12 +1,12 @@
 """The products of a line, of which one is active: a model for each view, and its calibration."""
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..errors import GpndError, ModelError
 from ..inputs.image import of_images
 from ..model.calibration import CALIBRATION
+from ..prefetch import side_by_side
 from ..result import Fault, Result
 from ..scorer import Scorer
 from .health.alarms import Alarms
@@ -65,6 +65,10 @@ class _ViewModel:
         if causes := self._calibration.news():
             self._start(causes)
 
+    def warm_up(self) -> None:
+        """Graphs open anew for a share of the cores, and no part should wait for that."""
+        self.scorer.formula(self.scorer.design.known_sample())
+
     def judge(self, shot: Shot) -> Result | Fault:
         if shot.error or shot.image is None:
             return self.scorer.fault(shot.source, shot.error or "no frame")
@@ -91,6 +95,10 @@ class _ViewModel:
             self.causes["drift"] = self._drift.observe(view.outcome)
 
 
+def _at_once(models: Mapping[str, _ViewModel]) -> int:
+    return min(len(models), *(model.scorer.workers for model in models.values()))
+
+
 class Models:
     """With several products and none selected, as after a restart, every verdict is an error."""
 
@@ -108,7 +116,6 @@ class Models:
         self._loaded: dict[str, _ViewModel] = {}
         for name in self.names:  # a broken one is found now, not at the changeover
             self._loaded = self._open(name)
-        self._pool = ThreadPoolExecutor(len(self.views))
         # Counts and not flags, so that a request made while a model loads is not lost.
         self._selections_asked = self._selections_done = 0
         self._reloads_asked = self._reloads_done = 0
@@ -120,7 +127,9 @@ class Models:
             raise ModelError(f"no model is named {name!r}; there are {self.names}")
         if missing := [view for view in self.views if view not in self._folders[name]]:
             raise LineError(f"the product {name} names no model for the view {missing[0]}")
-        return {view: self._open_view(self._folders[name][view]) for view in self.views}
+        models = {view: self._open_view(self._folders[name][view]) for view in self.views}
+        list(side_by_side(_ViewModel.warm_up, models.values(), _at_once(models)))
+        return models
 
     def _open_view(self, folder: Path) -> _ViewModel:
         scorer = self._load(folder)
@@ -132,6 +141,11 @@ class Models:
     def scorers(self) -> dict[str, Scorer]:
         """For each view, of the product that was loaded last. It is the active one if `ready`."""
         return {view: model.scorer for view, model in self._loaded.items()}
+
+    @property
+    def basis(self) -> list[object]:
+        """All that a verdict depends on, besides its frames."""
+        return [self.ready, *((each, each.calibration) for each in self.scorers.values())]
 
     def select(self, name: str, *, reload: bool = False) -> None:
         """From any thread. It takes effect between frames; an unknown name leaves none active.
@@ -191,12 +205,12 @@ class Models:
             self._obstacle = str(error)
 
     def judge(self, shots: Mapping[str, Shot]) -> dict[str, Result | Fault]:
-        """Each view's shot by its own model, all at the same time."""
+        """Each view's shot by its own model, side by side."""
         if not self.ready:
             return {view: Fault(s.source, s.error or self._obstacle) for view, s in shots.items()}
         models = self._loaded
-        jobs = {view: self._pool.submit(models[view].judge, shot) for view, shot in shots.items()}
-        outcomes = {view: job.result() for view, job in jobs.items()}
+        judged = side_by_side(lambda v: models[v].judge(shots[v]), shots, _at_once(models))
+        outcomes = dict(zip(shots, judged, strict=True))
         if not self.ready:
             cause = "another model was selected meanwhile"
             return {view: models[view].scorer.fault(s.source, cause) for view, s in shots.items()}

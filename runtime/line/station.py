@@ -2,12 +2,12 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from time import monotonic
 from typing import Any
 
-from ..result import Fault, Result
+from ..result import Fault
 from ..scorer import Scorer
 from ..verdicts import no_verdicts
 from .cameras import Camera, Cameras, Sighted
@@ -17,10 +17,9 @@ from .models import Models
 from .outputs import Output
 from .picking.picker import EveryFrame, Picker
 from .record.reading import LineRecord
+from .replay import Outcomes, judged_ahead, replay_workers
 from .shots import Clock, LineError, Source
 from .verdicts import LineVerdict, ViewVerdict, new_run_id
-
-Outcomes = Mapping[str, Result | Fault]  # for each view
 
 _TICK_S = 0.1
 _LOOK_S = 1
@@ -72,7 +71,8 @@ class Station:
         try:
             with self.triggers.pulse.beating() if self.triggers else nullcontext():
                 while not (self._stopping.is_set() or self.cameras.ended):
-                    yield from self.step(_TICK_S)
+                    workers = replay_workers(self.cameras, self.models)
+                    yield from self.step(_TICK_S) if workers == 1 else self._replay(workers)
                     if not self.cameras.live:
                         self._wait_for_outputs()
         finally:
@@ -80,6 +80,19 @@ class Station:
                 output.close()
                 if output.lost:
                     log.warning("the %s output lost %d verdicts", output.name, output.lost)
+
+    def _replay(self, workers: int) -> Iterator[LineVerdict]:
+        """The rest of a recording."""
+        for judged in judged_ahead(self.models, self._sightings(), workers):
+            if self._stopping.is_set():
+                return
+            self._tick()
+            yield self._decide(judged.sighted, judged.outcomes())
+            self._wait_for_outputs()
+
+    def _sightings(self) -> Iterator[Sighted]:
+        while not (self._stopping.is_set() or self.cameras.ended):
+            yield from self.cameras.due(self.cameras.get(_TICK_S))
 
     def _wait_for_outputs(self) -> None:
         """A recording can wait, and so loses nothing to a slow output."""
@@ -92,7 +105,7 @@ class Station:
         self._tick()
         for sighted in self.cameras.due(shots):
             self.alarms.set("picking", self.cameras.trouble)  # in time for this verdict
-            yield self._decide(sighted)
+            yield self._decide(sighted, self.models.judge(sighted.shots))
         self.alarms.set("picking", self.cameras.trouble)
         self._look_for_light()
 
@@ -117,8 +130,7 @@ class Station:
         for output in self.outputs:
             output.report(self.alarms)
 
-    def _decide(self, sighted: Sighted) -> LineVerdict:
-        outcomes: Outcomes = self.models.judge(sighted.shots)
+    def _decide(self, sighted: Sighted, outcomes: Outcomes) -> LineVerdict:
         if trigger := sighted.trigger:
             with trigger.lock:
                 if self.clock() > trigger.deadline:

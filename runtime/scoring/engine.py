@@ -6,6 +6,7 @@ import functools
 import io
 import os
 import sys
+import threading
 import weakref
 from importlib.metadata import distributions
 from typing import Literal
@@ -15,6 +16,7 @@ import onnxruntime as ort
 
 from ..arrays import Floats
 from ..errors import DeviceError
+from ..prefetch import shares, usable_cores
 
 Device = Literal["auto", "cpu", "cuda"]
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
@@ -44,10 +46,7 @@ def prepare_cuda() -> str | None:
 
 def _default_threads() -> int:
     """0 lets onnxruntime pin a thread to each core of the machine, whatever `taskset` allows."""
-    if sys.platform != "linux":
-        return 0
-    allowed = len(os.sched_getaffinity(0))
-    return 0 if allowed == os.cpu_count() else allowed
+    return 0 if usable_cores() == os.cpu_count() else usable_cores()
 
 
 def _open_session(content: bytes, provider: str, threads: int | None) -> ort.InferenceSession:
@@ -73,16 +72,33 @@ class Graph:
     def __init__(self, content: bytes, provider: str, threads: int | None) -> None:
         if provider == CUDA and (obstacle := prepare_cuda()):
             raise DeviceError(f"CUDA cannot load: {obstacle}")
-        self._open = functools.partial(_open_session, content, provider, threads)
+        self._open = functools.partial(_open_session, content, provider)
+        self._threads, self._sessions = threads, dict[int | None, ort.InferenceSession]()
+        self._opening = threading.Lock()
+        self.shares_memory = provider == CPU  # with NumPy
+        _graphs.add(self)
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self._output = self._session.get_outputs()[-1].name
         self._device = "cuda" if provider == CUDA else "cpu"
-        self.shares_memory = provider == CPU  # with NumPy
 
-    @functools.cached_property
+    @property
     def _session(self) -> ort.InferenceSession:
-        _graphs.add(self)
-        return self._open()
+        """One for each number of threads that a caller's share of the cores comes to."""
+        threads = self._threads
+        if shares.get() > 1 and self.shares_memory:
+            threads = max(1, (threads or usable_cores()) // shares.get())
+        with self._opening:
+            if threads not in self._sessions:
+                self._sessions[threads] = self._open(threads)
+            return self._sessions[threads]
+
+    def abandon_sessions(self) -> None:
+        """A fork has none of a session's threads, and closing it would wait for them for ever.
+
+        So the parent's sessions are never freed there. The graph opens another when it is used.
+        """
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._sessions))
+        self._sessions, self._opening = {}, threading.Lock()
 
     def run(self, *inputs: Floats) -> list[Floats]:
         try:
@@ -113,13 +129,8 @@ _graphs = weakref.WeakSet[Graph]()
 
 
 def _abandon_sessions() -> None:
-    """A fork has none of a session's threads, and closing the session would wait for them for ever.
-
-    So the parent's sessions are never freed here. A graph opens another when it is next used.
-    """
     for graph in _graphs:
-        if session := vars(graph).pop("_session", None):
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+        graph.abandon_sessions()
 
 
 if sys.platform != "win32":

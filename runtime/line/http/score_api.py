@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -15,6 +16,8 @@ from ...frames import Frame
 from ...info import describe
 from ...inputs.decoding import encode_image
 from ...inputs.image import of_images
+from ...inputs.room import room_for
+from ...prefetch import Budget, on_a_share
 from ...result import Fault, Result
 from ...scorer import Scorer
 from ...verdicts import no_verdicts
@@ -47,21 +50,22 @@ _FAULTS: dict[int | str, dict[str, Any]] = {
 
 
 class _Service:
-    """Only `_judge` runs off the server's own thread."""
+    """Only `_work` runs off the server's own thread."""
 
     def __init__(self, scorer: Scorer, clock: Clock) -> None:
         self._scorer, self._clock = scorer, clock
         self._alarms, self._calibration = Alarms(), CalibrationWatch(scorer)
         self._uploads = Uploads(MAX_BODY_BYTES, MOST_WAITING * MAX_BODY_BYTES)
-        self._worker = ThreadPoolExecutor(1)  # onnxruntime already uses every core
+        self._workers = ThreadPoolExecutor(scorer.workers)
+        self._cores = Budget(scorer.workers)
         self._counts = no_verdicts()
         self._waiting = 0
-        self._began = clock()  # when the scoring of the latest frame began
+        self._began: list[float] = []  # for each frame that is being scored
         self._calibration.refresh(self._alarms)
 
     def status(self) -> dict[str, Any]:
         self._calibration.refresh(self._alarms)
-        hung = self._waiting and self._clock() - self._began > _HUNG_S
+        hung = any(self._clock() - began > _HUNG_S for began in self._began.copy())
         self._alarms.set("hung", f"one frame has taken over {_HUNG_S} seconds" if hung else None)
         self._alarms.set("overload", _OVERLOAD if self._waiting >= MOST_WAITING else None)
         alarms, scorer = self._alarms.active, self._scorer
@@ -85,17 +89,15 @@ class _Service:
         if self._waiting >= MOST_WAITING:
             return self._refusal(503, _OVERLOAD)
         self._calibration.refresh(self._alarms)
-        if not self._waiting:
-            self._began = self._clock()
         self._waiting += 1
         try:
             return await self._outcome(body, render)
         finally:
-            self._waiting, self._began = self._waiting - 1, self._clock()
+            self._waiting -= 1
 
     async def _outcome(self, body: bytes, render: Render) -> Response:
         try:
-            job = self._worker.submit(self._judge, body, render)
+            job = self._workers.submit(self._work, body, render, alone=self._waiting == 1)
             result, response = await asyncio.wrap_future(job)
         except FrameError as error:
             self._alarms.note_frame(str(error))
@@ -108,7 +110,17 @@ class _Service:
         self._counts[result.verdict] += 1
         return response
 
-    def _judge(self, body: bytes, render: Render) -> tuple[Result, Response]:
+    def _work(self, body: bytes, render: Render, *, alone: bool) -> tuple[Result, Response]:
+        """A request that came alone has all the cores, and any other has one share of them."""
+        workers = self._cores.units
+        with self._cores.taking(workers if alone else 1):
+            self._began.append(began := self._clock())
+            try:
+                return on_a_share(1 if alone else workers, partial(self._judge, render), body)
+            finally:
+                self._began.remove(began)
+
+    def _judge(self, render: Render, body: bytes) -> tuple[Result, Response]:
         frame = body if of_images(self._scorer.design.preprocessing) else _row(body)
         outcome = next(self._scorer.score_each([frame]))
         if isinstance(outcome, Fault):
@@ -128,7 +140,8 @@ def _row(body: bytes) -> Any:
 
 
 def _picture(result: Result, frame: Frame) -> Response:
-    picture = encode_image(result.overlay(frame), ".jpg")
+    with room_for(frame):
+        picture = encode_image(result.overlay(frame), ".jpg")
     return Response(picture, headers={"X-Verdict": result.verdict}, media_type="image/jpeg")
 
 

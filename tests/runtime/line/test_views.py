@@ -73,7 +73,7 @@ def test_views_are_scored_at_the_same_time_and_a_late_one_is_a_fault(banded):
             cell.now += takes_s
             return score(frames)
 
-        scorer.score_each = score_together
+        scorer.score_each, scorer.threads = score_together, 2
     takes_s = 0
     assert cell.judge("pass", "pass").outcome.verdict == "pass"
     takes_s = 2

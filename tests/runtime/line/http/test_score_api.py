@@ -6,6 +6,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from unittest.mock import Mock
 
 import pytest
@@ -17,6 +18,7 @@ from runtime.inputs.decoding import decode_image, encode_image
 from runtime.line.http.connections import MOST_CONNECTIONS
 from runtime.line.http.score_api import MAX_BODY_BYTES, MOST_WAITING, score_app
 from runtime.line.http.server import WebServer
+from runtime.prefetch import shares
 from tests.runtime.line.rig import call, serving
 from tests.support import free_port, listening, running, until
 
@@ -140,3 +142,27 @@ def test_a_token_and_a_row(vector_model):
         assert call(port, "POST", "/score", "{}", Authorization="Bearer wrong")[0] == 401
         answer = call(port, "POST", "/score", json.dumps(row), Authorization="Bearer secret")[1]
     assert answer["verdict"] == "reject"
+
+
+def test_requests_that_come_together_are_scored_side_by_side(image_model, bad):
+    scorer, both = Scorer(image_model, threads=2), threading.Barrier(2, timeout=20)
+    score_each, all_came, seen = scorer.score_each, threading.Event(), []
+
+    def score(frames):
+        seen.append(shares.get())
+        all_came.wait(20) if seen == [1] else both.wait()
+        return score_each(frames)
+
+    scorer.score_each = score
+    with serving(score_app(scorer)) as port, ThreadPoolExecutor(MOST_WAITING) as pool:
+        post = partial(pool.submit, call, port, "POST", "/score", encode_image(bad))
+        answers = [post()]
+        until(lambda: seen)
+        answers += [post() for _ in range(MOST_WAITING - 1)]
+        until(lambda: "overload" in call(port, "GET", "/health")[1]["alarms"])
+        assert seen == [1]  # the first has every core, so the others wait
+        all_came.set()
+        until(lambda: len(seen) == MOST_WAITING)
+        answers.append(post())
+        assert {answer.result()[0] for answer in answers} == {200}
+    assert seen == [1] + [2] * MOST_WAITING
