@@ -59,7 +59,7 @@ _BY_KIND: dict[str, dict[str, Any]] = {
         "neighbours": 0.3,
         "position": 0.5,
         "relative": 0.5,
-        "parts": {"places": 0.5, "frame": 0.75},
+        "parts": {"places": 0.5, "frame": 1},
         "views": 700,
         "worst": 8,
         "width": 256,

@@ -53,6 +53,7 @@ def _open_session(content: bytes, provider: str, threads: int | None) -> ort.Inf
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads or _default_threads()
     options.log_severity_level = _FATAL_ONLY
+    options.enable_mem_pattern = False  # the arena reuses warmer memory, which saves a tenth
     # Threads that spin after a run starve the next graph, and burn cores between frames.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     try:
