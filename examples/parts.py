@@ -45,7 +45,7 @@ def flange(random: np.random.Generator, defect: str | None) -> tuple[Array, Arra
         colour -= cv2.GaussianBlur(mask, (0, 0), 2)[..., None] * [0.45, 0.3, 0.12]
     elif defect == FAINT:
         cv2.circle(mask, _polar(random.uniform(75, 100), angle), 14, 255, -1)
-        colour -= cv2.GaussianBlur(mask, (0, 0), 2)[..., None] * [0.018, 0, 0]
+        colour -= cv2.GaussianBlur(mask, (0, 0), 2)[..., None] * [0.028, 0, 0]
     elif defect == "chip":
         cv2.circle(mask, _polar(_RADIUS, angle), 12, 255, -1, cv2.LINE_AA)
         mask, cover = cv2.min(mask, cover), cv2.subtract(cover, mask)
