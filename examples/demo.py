@@ -42,7 +42,7 @@ def main(folder: Path) -> None:
         if code := subprocess.run([program, *arguments], cwd=folder, check=False).returncode:
             sys.exit(code)
     print(f"\nThe video's parts were: {', '.join(defect or 'good' for defect in order)}.")
-    print(f"Most {parts.FAINT} was missed at first: the table after --teach-defective shows it.")
+    print(f"Some {parts.FAINT} was missed at first: the table after --teach-defective shows it.")
     print(f"Open {folder / 'report.html'}, and the overlays in {folder / 'rejects'}.")
 
 

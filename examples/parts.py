@@ -10,7 +10,7 @@ from runtime.arrays import Array
 from runtime.inputs.decoding import encode_image
 
 DEFECTS = ("scratch", "stain", "chip", "missing_hole")
-FAINT = "tarnish"  # a defect that mostly passes until it is taught
+FAINT = "tarnish"  # a defect that often passes until it is taught
 WIDTH, HEIGHT = 480, 360
 _RADIUS = 125
 
