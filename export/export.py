@@ -19,6 +19,7 @@ from runtime.scoring.kinds import Patches
 from runtime.scoring.manifold import Manifold
 from runtime.scoring.outliers import spread
 from training.checkpoint import Checkpoint
+from training.spinning import giving_way
 
 from .errors import ExportError
 from .first_gamma import most_suspicious, provisional_threshold, with_quality
@@ -38,6 +39,7 @@ class Exported:
     suspicious: list[tuple[str, float]]  # see `most_suspicious`
 
 
+@giving_way()
 def export(
     checkpoint: str | os.PathLike[str] | Checkpoint,
     out: str | os.PathLike[str] = "model",

@@ -24,11 +24,13 @@ from .kinds import KINDS
 from .kinds.base import Good
 from .networks.loop import Trainer
 from .settings import Settings
+from .spinning import giving_way
 from .to_teach import Photos, read_to_teach
 
 log = logging.getLogger("gpnd")
 
 
+@giving_way()
 def train(
     good: Good,
     out: str | os.PathLike[str],
