@@ -1,30 +1,38 @@
 """Scoring files and folders, with optional overlays."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 from ..errors import FrameError
-from ..frames import Frame
 from ..inputs.decoding import encode_image
 from ..result import Fault, Result
 from ..scorer import Scorer
 
+Item = TypeVar("Item")
+
 
 def score_paths(scorer: Scorer, paths: Iterable[Path]) -> Iterator[Result | Fault]:
-    """Every image or row in `paths`. A folder or table that cannot be read is a fault too."""
+    """Every image in `paths`. A folder that cannot be read is a fault too."""
     faults: list[Fault] = []
-
-    def frames() -> Iterator[Frame]:
-        for path in paths:
-            try:
-                yield from scorer.frames(path)
-            except (FrameError, OSError) as error:
-                faults.append(scorer.fault(str(path), str(error)))
-
-    yield from scorer.score_each(frames())
+    yield from scorer.score_each(contents(scorer, scorer.frames, paths, faults))
     yield from faults
+
+
+def contents(
+    scorer: Scorer,
+    read: Callable[[Path], Iterable[Item]],
+    paths: Iterable[Path],
+    faults: list[Fault],
+) -> Iterator[Item]:
+    """Adds to `faults` for each path that cannot be read to its end."""
+    for path in paths:
+        try:
+            yield from read(path)
+        except (FrameError, OSError) as error:
+            faults.append(scorer.fault(str(path), str(error)))
 
 
 def common_folder(paths: Sequence[Path]) -> Path:

@@ -1,16 +1,18 @@
 """gpnd-runtime score."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from ..explain.text import LineWriter
 from ..inputs.image import of_images
+from ..inputs.tables.row import RowPreprocessing
 from ..result import Result
 from ..scorer import Scorer
 from ..scoring.engine import Device
-from ..verdicts import exit_code, in_words, no_verdicts
+from ..verdicts import Verdict, exit_code, in_words, no_verdicts
 from .files import common_folder, save_overlay, score_paths
 from .options import (
     FOLDER,
@@ -20,6 +22,7 @@ from .options import (
     log,
     scorer_options,
 )
+from .tables import write_rows
 
 
 @click.command(cls=Command)
@@ -46,15 +49,24 @@ def score(
     if scorer.threshold.provisional:
         log.info("gamma is provisional: set it on this site's images with gpnd-calibrate")
     writer, verdicts = LineWriter(sys.stdout, format), no_verdicts()
+    if isinstance(rows := scorer.design.preprocessing, RowPreprocessing):
+        verdicts.update(write_rows(scorer, rows, paths, writer))
+    else:
+        verdicts.update(_write_images(scorer, paths, writer, overlays))
+    log.info("%s", in_words(verdicts))
+    sys.exit(exit_code(verdicts))
+
+
+def _write_images(
+    scorer: Scorer, paths: tuple[Path, ...], writer: LineWriter, overlays: Path | None
+) -> Iterator[Verdict]:
     root = common_folder(paths) if overlays else Path()
     for outcome in score_paths(scorer, paths):
-        verdicts[outcome.verdict] += 1
+        yield outcome.verdict
         writer.write(outcome.as_dict())
         if overlays and isinstance(outcome, Result):
             try:
                 save_overlay(outcome, overlays, root)
             except Exception as error:  # the other frames still get their verdicts
-                verdicts["error"] += 1
+                yield "error"
                 log.error("no overlay for %s: %s", outcome.source, explain(error))
-    log.info("%s", in_words(verdicts))
-    sys.exit(exit_code(verdicts))

@@ -1,8 +1,9 @@
 """Outcomes as lines of text: a table for people, JSON lines or CSV for programs."""
 
 import csv
+import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from ..verdicts import is_flagged
@@ -57,9 +58,12 @@ def table_line(record: Mapping[str, Any]) -> str:
     causes = record.get("columns") or ([record["reason"]] if record.get("regions") else [])
     if kind := record.get("resembles"):
         causes = [*causes, f"resembles {kind}"]
-    numbers = f"{record['log_density']:12.2f} {record['gamma']:12.2f}"
     why = f"  ({', '.join(causes)})" if is_flagged(record["verdict"]) and causes else ""
-    return printable(f"{record['verdict']:7} {numbers}  {source}{why}")
+    return judged_line(record["verdict"], record["log_density"], record["gamma"], f"{source}{why}")
+
+
+def judged_line(verdict: str, log_density: float, gamma: float, what: str) -> str:
+    return "%-7s %12.2f %12.2f  %s" % (verdict, log_density, gamma, printable(what))  # noqa: UP031
 
 
 class LineWriter:
@@ -72,22 +76,27 @@ class LineWriter:
         columns: Sequence[str] = COLUMNS,
         last_columns: Sequence[str] = (),
     ) -> None:
-        self._stream, self._format = stream, format
+        self._stream, self.format = stream, format
         self._columns = (*columns, *_DETAILS, *last_columns)
-        self._csv = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
         if format == "csv":
             stream.write(",".join(self._columns) + "\n")
         elif format == "table":
             stream.write(f"{'verdict':7} {'log_density':>12} {'gamma':>12}  source\n")
 
     def write(self, record: Mapping[str, Any]) -> None:
-        if self._format == "csv":
-            cells = self.cells(record)
-            self._csv.writerow(_csv_cell(cells.get(column)) for column in self._columns)
-        else:
-            line = json.dumps(record) if self._format == "jsonl" else self.text(record)
-            self._stream.write(line + "\n")
+        self.write_lines([self.line(record)])
+
+    def write_lines(self, lines: Iterable[str]) -> None:
+        self._stream.write("\n".join(lines) + "\n")
         self._stream.flush()
+
+    def line(self, record: Mapping[str, Any]) -> str:
+        if self.format != "csv":
+            return json.dumps(record) if self.format == "jsonl" else self.text(record)
+        cells, line = self.cells(record), io.StringIO()
+        writer = csv.writer(line, lineterminator="", quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(_csv_cell(cells.get(column)) for column in self._columns)
+        return line.getvalue()
 
     def cells(self, record: Mapping[str, Any]) -> Mapping[str, Any]:
         return record

@@ -34,6 +34,8 @@ class FrameScore:
     def terms(self) -> tuple[float, float, float]:
         """The same sum by Eq. 5. The further parts judge where good samples lie, as p(z) does."""
         latent, volume, perpendicular = self.gpnd
+        if len(self.findings) == 1:
+            return self.gpnd
         _samples, *further = self.parts.values()
         return latent + sum(further), volume, perpendicular
 
@@ -43,6 +45,8 @@ class FrameScore:
         A part that another dwarfs is passed over. `usual` is a good frame's score, nearly all of
         which is the first part's.
         """
+        if len(self.findings) == 1:
+            return next(iter(self.findings))
         costs = {name: -log_density for name, log_density in self.parts.items()}
         costs[first := next(iter(costs))] += usual
         most = max(costs.values())
@@ -95,6 +99,12 @@ class Score:
     ) -> Scores:
         """`values` is B prepared frames, stacked."""
         return self.judge(self.manifold.rebuild(values, watch), lessons, watch)
+
+    def of_samples(self, values: Array) -> Floats:
+        """(B,) log densities, which are the whole score if there is no other part and no lesson."""
+        terms, _ = self.manifold.scores(self.manifold.place(values), self.density)
+        total: Floats = terms.sum(axis=1)
+        return total
 
     @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
     def judge(self, rebuilt: Rebuilt, lessons: Lessons, watch: Stopwatch | None = None) -> Scores:

@@ -9,8 +9,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import TextIO
 
@@ -20,6 +19,7 @@ from ...arrays import Array
 from ...errors import FrameError
 from ...frames import Row
 from ..listing import find_files
+from .lines import Line, Table
 from .numerals import shows_decimal_comma
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".npy", ".npz")
@@ -64,18 +64,22 @@ def find_tables(path: Path) -> list[Path]:
 
 def read_rows(path: Path, *, header: bool = True, names: Collection[str] = ()) -> Iterator[Row]:
     """Stream the rows of a table or a folder of them. Known `names` help to find the header."""
+    return starmap(Table.row, read_lines(path, header=header, names=names))
+
+
+def read_lines(path: Path, *, header: bool = True, names: Collection[str] = ()) -> Iterator[Line]:
     spelling = names
     for table in find_tables(path):
         try:
             is_numpy = table.suffix.lower() in (".npy", ".npz")
             rows = (
-                array_rows(_load_array(table), str(table))
+                _array_lines(_load_array(table), str(table))
                 if is_numpy
-                else _text_rows(table, header, names, spelling)
+                else _text_lines(table, header, names, spelling)
             )
             if (first := next(rows, None)) is None:
                 raise FrameError("the table has no rows")
-            spelling = spelling or list(first.cells)
+            spelling = spelling or list(Table.row(*first).cells)
             yield first
             yield from rows
         except UnicodeDecodeError:
@@ -99,16 +103,20 @@ def _load_array(path: Path) -> Array:
 
 def array_rows(table: Array, source: str) -> Iterator[Row]:
     """Columns are named by the array's fields, or else by their numbers from 1."""
+    return starmap(Table.row, _array_lines(table, source))
+
+
+def _array_lines(table: Array, source: str) -> Iterator[Line]:
     if table.ndim != (1 if table.dtype.names else 2):
         raise FrameError(f"expected rows and columns, got shape {table.shape}")
-    names = table.dtype.names or numbered_names(table.shape[1])
+    shared = Table(source, table.dtype.names or numbered_names(table.shape[1]))
     for number, values in enumerate(table, 1):
-        yield Row(f"{source}:{number}", dict(zip(names, values.tolist(), strict=True)))
+        yield shared, number, values.tolist()
 
 
-def _text_rows(
+def _text_lines(
     path: Path, header: bool, known: Collection[str], spelling: Collection[str]
-) -> Iterator[Row]:
+) -> Iterator[Line]:
     stream = gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb")
     with io.TextIOWrapper(stream, encoding="utf-8-sig", newline="") as file:
         head = list(islice(_lines(file), _HEAD_LINES))
@@ -122,34 +130,28 @@ def _text_rows(
         )
         lines = (cells for cells in reader if "".join(cells).strip())
         names = _header(lines, width, known, spelling) if header else numbered_names(width)
+        table = Table(str(path), names, delimiter, decimal_comma)
         for cells in lines:
-            fault = _row_fault(cells, names, delimiter)
-            named = dict(zip(names, cells, strict=False))
-            yield Row(f"{path}:{reader.line_num}", named, decimal_comma, fault)
+            yield table, reader.line_num, cells
 
 
 def _lines(file: TextIO) -> Iterator[str]:
     """In bounded memory. NULs after the last line are padding; within a line, one is kept."""
-    line = ""
-    for piece in iter(partial(file.readline, 2**20), ""):
-        line = _NULS.sub("\0", line + piece) if "\0" in piece else line + piece
-        if len(line) > _LONGEST_LINE:
+    return chain.from_iterable(_stretches(file))
+
+
+def _stretches(file: TextIO) -> Iterator[list[str]]:
+    """Some lines at a time. The last is held back, as it may go on in the next piece."""
+    last = ""
+    while piece := file.read(max(io.DEFAULT_BUFFER_SIZE, len(last))):
+        if has_nuls := "\0" in (text := last + piece):
+            text = _NULS.sub("\0", text)
+        *lines, last = io.StringIO(text, newline="")
+        if max(map(len, (*lines, last))) > _LONGEST_LINE:
             raise FrameError(f"a line has over {_LONGEST_LINE:,} characters: this is no table")
-        if line.endswith(("\n", "\r")):
-            yield line if line.strip("\0\r\n") else "\n"
-            line = ""
-    if line.strip("\0"):
-        yield line
-
-
-def _row_fault(cells: list[str], names: list[str], delimiter: str) -> str | None:
-    if "\0" in (text := "".join(cells)):
-        return "the row runs into NUL bytes, so part of it may never have been written"
-    if any(names[len(cells) :]) or "".join(cells[len(names) :]).strip():
-        return f"expected {len(names)} cells, got {len(cells)}"
-    if "\n" in text and text.count(delimiter) >= len(names) - 1:
-        return "a stray quotation mark joins several rows into one"
-    return None
+        yield [line if line.strip("\0\r\n") else "\n" for line in lines] if has_nuls else lines
+    if last.strip("\0\r\n"):
+        yield [last]
 
 
 def _width_and_support(head: list[str], delimiter: str) -> tuple[int, int]:

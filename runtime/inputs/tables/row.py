@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -13,8 +14,9 @@ from ...arrays import Array, Floats
 from ...errors import FrameError
 from ...frames import Frame, Prepared, Row, source_of
 from ...schema import Record
+from .lines import Line
 from .numerals import parse_number
-from .reading import composed, read_rows, respelt
+from .reading import composed, read_lines, read_rows, respelt
 
 _LISTED = 3  # columns named in a result
 _LINEAR = 3.0  # deviations; beyond them values grow as their logarithm
@@ -35,6 +37,24 @@ class Column(Record):
         if text not in self.categories:
             raise ValueError(f"has {text!r}, unknown from training" if text else "has no value")
         return [float(text == category) for category in self.categories]
+
+    def encode_all(self, cells: Sequence[Any], decimal_comma: bool) -> Floats:
+        """(B, values). Those of a cell that `encode` refuses are not finite."""
+        if not (self.categories or decimal_comma):
+            with suppress(TypeError, ValueError, OverflowError):
+                numbers = np.fromiter(map(float, cells), np.float64, len(cells))
+                return (numbers[:, None] - self.mean) / self.deviation
+        return np.array([self._encode_or_nan(cell, decimal_comma) for cell in cells])
+
+    def _encode_or_nan(self, cell: object, decimal_comma: bool) -> list[float]:
+        try:
+            return self.encode(cell, decimal_comma)
+        except ValueError:
+            return [np.nan] * (len(self.categories) or 1)
+
+
+def _squashed(values: Floats) -> Floats:
+    return np.asarray(_LINEAR * np.arcsinh(values / _LINEAR), np.float32)
 
 
 class RowPreprocessing(Record):
@@ -60,6 +80,22 @@ class RowPreprocessing(Record):
         """All that a file or a folder holds."""
         return read_rows(path, header=self.header, names=self._used_names)
 
+    def lines(self, path: Path) -> Iterator[Line]:
+        """As `frames`, for `prepare_block`."""
+        return read_lines(path, header=self.header, names=self._used_names)
+
+    @np.errstate(all="ignore")
+    def prepare_block(self, block: Sequence[Line]) -> Floats:
+        """(B, m) for lines of one table. A line that `prepare` refuses is not finite."""
+        table, values = block[0][0], np.full((len(block), *self.shape), np.nan, np.float32)
+        whole = [index for index, (_, _, cells) in enumerate(block) if not table.fault(cells)]
+        columns = zip(*(block[index][2] for index in whole), strict=False)
+        by_name = dict(zip(table.columns, columns, strict=False))
+        if by_name.keys() >= set(self._used_names):
+            encoded = [c.encode_all(by_name[c.name], table.decimal_comma) for c in self.columns]
+            values[whole] = _squashed(np.hstack(encoded))
+        return values
+
     def prepare(self, frame: Frame, *, rgb: bool = False) -> Prepared:
         row = self._as_row(frame)
         if row.fault:
@@ -70,8 +106,7 @@ class RowPreprocessing(Record):
                 values += column.encode(row.cells.get(column.name), row.decimal_comma)
             except ValueError as error:
                 raise FrameError(f"column {column.name!r} {error}") from None
-        squashed = _LINEAR * np.arcsinh(np.array(values) / _LINEAR)
-        return Prepared(row.source, squashed.astype(np.float32), made_by=self)
+        return Prepared(row.source, _squashed(np.array(values)), made_by=self)
 
     def _as_row(self, frame: Frame) -> Row:
         if isinstance(frame, Row):
