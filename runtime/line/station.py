@@ -87,7 +87,7 @@ class Station:
             if self._stopping.is_set():
                 return
             self._tick()
-            yield self._decide(judged.sighted, judged.outcomes())
+            yield self._give(judged.sighted, judged.outcomes())
             self._wait_for_outputs()
 
     def _sightings(self) -> Iterator[Sighted]:
@@ -105,7 +105,7 @@ class Station:
         self._tick()
         for sighted in self.cameras.due(shots):
             self.alarms.set("picking", self.cameras.trouble)  # in time for this verdict
-            yield self._decide(sighted, self.models.judge(sighted.shots))
+            yield self._decide(sighted)
         self.alarms.set("picking", self.cameras.trouble)
         self._look_for_light()
 
@@ -130,7 +130,10 @@ class Station:
         for output in self.outputs:
             output.report(self.alarms)
 
-    def _decide(self, sighted: Sighted, outcomes: Outcomes) -> LineVerdict:
+    def _decide(self, sighted: Sighted) -> LineVerdict:
+        return self._give(sighted, self.models.judge(sighted.shots))
+
+    def _give(self, sighted: Sighted, outcomes: Outcomes) -> LineVerdict:
         if trigger := sighted.trigger:
             with trigger.lock:
                 if self.clock() > trigger.deadline:
