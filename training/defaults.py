@@ -47,7 +47,7 @@ _BASE: dict[str, Any] = {
 }
 _BY_KIND: dict[str, dict[str, Any]] = {
     "patch": {
-        "size": 320,
+        "size": 288,
         "shift": None,
         "rotation": None,
         "light": 0.2,
@@ -98,7 +98,8 @@ _ACCURATE: dict[str, dict[str, Any]] = {
     "patch": {
         "second_backbone": "tf_efficientnet_b3.ns_jft_in1k",
         "size": 384,
-        "views": 300,
+        "pruning": 0,
+        "views": 450,
         "position": 0.35,
         "worst": 16,
         "width": 384,
