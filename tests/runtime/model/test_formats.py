@@ -36,7 +36,7 @@ def test_every_kind_is_stored_in_every_format():
     stored = {path.parts[-3:-1] for path in STORED}
     assert stored >= set(product(map(str, range(1, MODEL_FORMAT.version + 1)), KINDS))
     checkpoints = {path.parts[-3:-1] for path in CHECKPOINTS}
-    assert checkpoints >= {*product("1", KINDS), ("2", "image"), ("2", "vector")}
+    assert checkpoints >= {*product("1", KINDS), *product("2", ("patch-gains", "image", "vector"))}
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: "-".join(path.parts[-3:-1]))
