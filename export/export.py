@@ -19,6 +19,7 @@ from runtime.scoring.kinds import Patches
 from runtime.scoring.manifold import Manifold
 from runtime.scoring.outliers import spread
 from training.checkpoint import Checkpoint
+from training.settings import PATH_KEYS
 from training.spinning import giving_way
 
 from .errors import ExportError
@@ -27,8 +28,6 @@ from .fitting import fit
 from .folder import check_destination, staged
 from .graphs import autoencoder_graphs, check_autoencoder, check_close
 from .lessons import teach
-
-_LOCAL_PATHS = {"ignore_mask", "backbone_file", "second_backbone_file"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def export(
         parts=fitted.parts,
         heat_scale=_heat_scale(own_parts),
         known_answer=fitted.score(run.design.known_sample()).frames[0].terms,
-        training={k: v for k, v in run.settings.as_keys().items() if k not in _LOCAL_PATHS},
+        training={k: v for k, v in run.settings.as_keys().items() if k not in PATH_KEYS},
     )
     first = Calibration(model_id=manifest.id, current=threshold)
     calibration = _write(out, files, manifest, first.with_teaching(teaching) if teaching else first)

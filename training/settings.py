@@ -1,5 +1,6 @@
 """Every choice in training, grouped by what it governs. Users give the keys with no group."""
 
+import logging
 import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -25,6 +26,9 @@ Preset = Literal["fast", "accurate"]
 Objective = Literal["aae", "p-aae", "p-vae", "ae", "cvae-mmi"]
 
 _STORED_BYTES = 128 * 2**20  # for each set of frames in a checkpoint
+PATH_KEYS = {"ignore_mask", "backbone_file", "second_backbone_file"}
+
+log = logging.getLogger("gpnd")
 
 
 class FrameSettings(Record):
@@ -157,7 +161,8 @@ class Settings(Record):
     @classmethod
     def resolve(cls, file: Path | None = None, **choices: Any) -> Self:
         """`choices` that are not None, over a TOML file, over the kind's and preset's defaults."""
-        given = _read(file) | {key: value for key, value in choices.items() if value is not None}
+        given = _read(file) if file else {}
+        given |= {key: value for key, value in choices.items() if value is not None}
         if choices.get("steps") and not choices.get("epochs"):
             given.pop("epochs", None)
         defaults = defaults_for(given := upgraded_settings(given))
@@ -195,8 +200,20 @@ class Settings(Record):
         return max(4, min(_STORED_BYTES // frame_bytes, 5000))
 
 
-def _read(file: Path | None) -> dict[str, Any]:
+def _read(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text("utf-8-sig")) if file else {}
+        keys = tomllib.loads(file.read_text("utf-8-sig"))
     except ValueError as error:
         raise TrainingError(f"{file} is not TOML in UTF-8: {error}") from None
+    paths = (key for key in PATH_KEYS if isinstance(keys.get(key), str))
+    return keys | {key: _located(Path(keys[key]), file.parent) for key in paths}
+
+
+def _located(path: Path, folder: Path) -> Path:
+    """In the settings file's `folder`, unless the working directory has it."""
+    beside = folder / path
+    if not path.is_file():
+        return beside
+    if beside.is_file() and not beside.samefile(path):
+        log.warning("using %s from the working directory, and not %s", path, beside)
+    return path
