@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from runtime.model.calibration import Threshold
+from runtime.model.calibration import Teaching, Threshold
 from runtime.verdicts import Judgement, verdict_of
 
 from .sample.findings import Finding
@@ -34,6 +34,7 @@ class Assessment:
     cross_validated: tuple[str, ...] = ()  # of the two rates
     localisation: Localisation | None = None
     given: tuple[Path, ...] = ()  # the folders below which frames are named
+    taught: Teaching = field(default_factory=Teaching)  # the lessons in force
     date: datetime = field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
 
     def below(self, *folders: Path) -> Self:
@@ -133,6 +134,7 @@ class Assessment:
             "model_id": self.model_id,
             **self.threshold.model_dump(mode="json", exclude={"reference"}),
             "assessed": f"{self.date:%Y-%m-%dT%H:%M:%SZ}",
+            "lessons": self.taught.listed,
             **{key: rate and asdict(rate) for key, rate in self.rates.items()},
             "misses_by_kind": {kind: asdict(rate) for kind, rate in self.misses_by_kind.items()},
             "cross_validated": self.cross_validated,
@@ -148,6 +150,7 @@ class Assessment:
         facts = [
             ["model", self.model_id],
             ["gamma", f"{self.gamma:.4f} ({self.threshold.method}{provisional})"],
+            *[["taught", self.taught.in_words]] * bool(self.taught.lessons),
             *(["promise", each] for each in promises or ["no rate is promised"]),
             *(["ABOVE THE PROMISE", str(breach)] for breach in self.breaches.values()),
             *([RATE_NAMES[k], f"{r}{self.qualifier(k)}"] for k, r in self.rates.items() if r),

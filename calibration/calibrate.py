@@ -14,6 +14,7 @@ from .methods import Default, Method
 from .proposal import plain, taught
 from .review import with_review
 from .sample.counting import Sample
+from .sample.names import given_paths
 from .sample.refusals import passing_known_defects, refuse
 from .sample.scored import Frames
 from .teaching.photos import Photos
@@ -61,7 +62,8 @@ def calibrate(
         threshold = proposal.threshold(stored.current.reference)
         threshold = with_review(threshold, stored.current.review if review is None else review)
         title = "Calibration (dry run)" if dry_run else "Calibration"
-        announce(assessment := proposal.assessment(title, threshold, forced=objections))
+        assessment = proposal.assessment(title, threshold, objections, given_paths(good, defective))
+        announce(assessment)
         if not dry_run:
             stored = stored.model_copy(update={"teachings": proposal.scorer.calibration.teachings})
             _store(scorer, stored.followed_by(threshold))

@@ -49,8 +49,6 @@ def show(
     report: Path | None,
     undo: ExitStack | None = None,
 ) -> None:
-    options = click.get_current_context().params
-    outcome = outcome.below(*options["good"], *options["defective"])
     for remark in remarks(outcome.findings, outcome.unit):
         log.warning("%s", remark)
     if report:

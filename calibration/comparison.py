@@ -122,6 +122,7 @@ def _facts(assessment: Assessment, folder: Path) -> dict[str, str]:
         "folder": str(folder),
         "model": assessment.model_id,
         "": number(assessment.gamma) + ", provisional" * assessment.threshold.provisional,
+        **({"taught": assessment.taught.in_words} if assessment.taught.lessons else {}),
         **{RATE_NAMES[key]: share(rate) for key, rate in assessment.rates.items() if rate},
         **{f"misses of {kind}": share(rate) for kind, rate in assessment.misses_by_kind.items()},
         **{MEASURE_NAMES[name]: f"{value:.3f}" for name, value in assessment.measures.items()},

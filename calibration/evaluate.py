@@ -81,6 +81,7 @@ def assess(scorer: Scorer, sample: Sample, masks: Masks, given: tuple[Path, ...]
         findings=sample.findings + doubts(scorer, sample.good, sample.defective),
         localisation=_localisation(sample.good, sample.defective, Path(masks)) if masks else None,
         given=given,
+        taught=scorer.calibration.taught,
     )
 
 

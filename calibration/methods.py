@@ -52,7 +52,7 @@ class Method(Record):
         """Raise if so many frames cannot support this method."""
         if min(good, defective) < 2:
             raise CalibrationError(
-                f"the {self.name} method needs at least 2 good and 2 defective images "
+                f"the {self.name} method needs at least 2 good and 2 defective parts "
                 f"(--defective), and has {good} and {defective}"
             )
 
@@ -76,7 +76,7 @@ def _require(count: int, what: str, rate: float, confidence: float | None) -> No
         sure = f" with {100 * confidence:g}% confidence" if confidence else ""
         raise CalibrationError(
             f"a rate of {100 * rate:g}%{sure} needs {count_needed(rate, confidence)} {what} "
-            f"images, and there are {count} that count"
+            f"parts, and there are {count} that count"
         )
 
 
@@ -96,7 +96,7 @@ class FalseReject(Method):
             _require(good, "good", self.rate, self.confidence)
         elif good < FEWEST_GOOD:
             raise CalibrationError(
-                f"calibration needs at least {FEWEST_GOOD} good images, and there are {good} that "
+                f"calibration needs at least {FEWEST_GOOD} good parts, and there are {good} that "
                 "count"
             )
 

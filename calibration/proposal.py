@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from runtime import Scorer
 from runtime.model.calibration import Reference, SetBy, Threshold
@@ -50,7 +51,9 @@ class Proposal:
             reference=reference.model_copy(update={"set_by": set_by}),
         )
 
-    def assessment(self, title: str, threshold: Threshold, forced: Sequence[Finding]) -> Assessment:
+    def assessment(
+        self, title: str, threshold: Threshold, forced: Sequence[Finding], given: tuple[Path, ...]
+    ) -> Assessment:
         sample = self.sample
         sample.judge_by(threshold)
         findings = [Finding(self.choice.note)] if self.choice.note else []
@@ -66,6 +69,8 @@ class Proposal:
             *self.method.rates(*sample.scores),
             findings=findings,
             cross_validated=self.method.steered_by,
+            given=given,
+            taught=self.scorer.calibration.taught,
         )
 
 

@@ -28,7 +28,7 @@ def with_review(threshold: Threshold, rate: float | None) -> Threshold:
     if not (ranks := rank_for(len(good), rate, threshold.confidence)):
         raise CalibrationError(
             f"a review band of {100 * rate:g}% needs {count_needed(rate, threshold.confidence)} "
-            f"good images, and there are {len(good)} that count; --review 0 sets none"
+            f"good parts, and there are {len(good)} that count; --review 0 sets none"
         )
     top = min(bisect_left(good, gamma) + (gamma in good) + ranks, len(good))
     return threshold.model_copy(update={"review": rate, "review_gamma": max(good[top - 1], gamma)})

@@ -4,7 +4,6 @@ from typing import Any
 
 import onnxruntime
 
-from .model.calibration import Lesson
 from .scorer import Scorer
 from .scoring.lessons import TAUGHT
 
@@ -26,10 +25,5 @@ def describe(scorer: Scorer) -> dict[str, Any]:
         "parts": [design.sample_part, *further],
         **design.preprocessing.model_dump(mode="json", include={"white_level", "aspect_range"}),
         **scorer.threshold.model_dump(mode="json", exclude={"reference", "teaching"}),
-        "lessons": [_lesson(label, lesson) for label, lesson in taught.lessons],
+        "lessons": taught.listed,
     }
-
-
-def _lesson(label: str, lesson: Lesson) -> dict[str, Any]:
-    named = lesson.model_dump(mode="json", include={"kind", "date"})
-    return {"taught_as": label, **named, "photos": len(lesson.photos)}

@@ -81,8 +81,6 @@ class Sample:
         """A photo that lessons were fitted against counts as it scores without that favour."""
         self.leave_out_taught(taught.photos, count_near_copies)
         self.good = [_lowered(each, taught.optimism.get(each.digest, 0)) for each in self.good]
-        if taught.photos:
-            self.findings.append(Finding(f"the model is taught {taught.in_words}"))
 
     def too_small(self, need: str) -> CalibrationError:
         return CalibrationError("; ".join([need, *(each.message for each in self.findings)]))

@@ -35,7 +35,7 @@ class Scored:
     digest: str
     thumbnail: Array | None
     path: Path | None
-    kind: str  # the folder that the file is in, such as the kind of defect
+    kind: str = ""  # of a photo to teach: the name of its lesson
 
     @property
     def source(self) -> str:
@@ -108,4 +108,4 @@ def _scored(scorer: Scorer, batch: Sequence[_Photo]) -> Iterator[Scored | str]:
         if isinstance(outcome, Fault):
             raise CalibrationError(f"{outcome.source}: {outcome.error}")
         small = thumbnail(frame.values) if frame.size else None
-        yield Scored(outcome, frame.digest, small, path, path.parent.name if path else "")
+        yield Scored(outcome, frame.digest, small, path)

@@ -46,7 +46,7 @@ class Shelf:
 
 @dataclass(frozen=True)
 class ToTeach:
-    """Each photo once, scored as the model stands. `Scored.kind` is the name of its lesson."""
+    """Each photo once, scored as the model stands."""
 
     new: list[Scored]
     findings: list[Finding]

@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import UTC, datetime
 from functools import reduce
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
@@ -95,6 +95,15 @@ class Teaching(Record):
         good = [("good", each) for each in self.good]
         labelled = [*good, *(("defective", each) for each in self.defective)]
         return sorted(labelled, key=lambda pair: pair[1].date)
+
+    @property
+    def listed(self) -> list[dict[str, Any]]:
+        """The lessons as commands print them in JSON, with none of their arrays."""
+        return [
+            {"taught_as": label, "photos": len(lesson.photos)}
+            | lesson.model_dump(mode="json", include={"kind", "date"})
+            for label, lesson in self.lessons
+        ]
 
     @property
     def in_words(self) -> str:

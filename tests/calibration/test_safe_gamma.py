@@ -79,7 +79,7 @@ def test_a_gamma_that_rests_on_a_stray_takes_force(model, table):
 def is_refused_at_1_percent(scores):
     method = FalseReject(rate=0.01)
     results = (SimpleNamespace(log_density=score, source="") for score in scores)
-    good = [Scored(result, "", None, None, "good") for result in results]
+    good = [Scored(result, "", None, None) for result in results]
     return bool(resting_on_outliers(method, method.choose(scores, scores[:0]).gamma, good, []))
 
 

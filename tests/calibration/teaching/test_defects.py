@@ -5,14 +5,17 @@ import os
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from calibration.calibrate import calibrate, roll_back
+from calibration.comparison import compare
 from calibration.errors import CalibrationError
 from calibration.evaluate import evaluate
 from calibration.methods import Manual
+from calibration.report import write_report
 from examples.parts import FAINT, draw_part
 from runtime import Scorer
 from runtime.cli.main import main
@@ -65,6 +68,21 @@ def test_calibrating_again_keeps_the_lesson_and_its_gamma(knows_tarnish, site, t
     assert (scorer.calibration.taught, len(scorer.calibration.teachings)) == (taught, 1)
     with pytest.raises(CalibrationError, match="photos of lessons"):
         evaluate(scorer, [], drawn(1, FAINT))
+
+
+def test_an_evaluation_lists_the_lessons_and_counts_no_copy_of_their_photos(
+    knows_tarnish, tmp_path
+):
+    scorer, untaught = Scorer(knows_tarnish.folder), Scorer(ROOT / "tests/formats/2/patch/model")
+    cv2.imwrite(str(copy := tmp_path / "copy.jpg"), drawn(1, FAINT)[0])
+    assessment = evaluate(scorer, drawn(1, None, 9), [copy, *drawn(1, FAINT, 9)])
+    assert assessment.misses.count == 1
+    (lesson,) = assessment.as_dict()["lessons"]
+    assert lesson == {"taught_as": "defective", "kind": FAINT, "photos": 8, "date": lesson["date"]}
+    write_report(assessment, report := tmp_path / "report.html")
+    comparison = compare(scorer, untaught, drawn(1, None, 9), None)
+    for text in (report.read_text(), assessment.as_table(), comparison.as_table()):
+        assert f"8 photos as defective ({FAINT})" in text
 
 
 def test_the_command_adds_lessons_without_torch_and_takes_them_back(knows_tarnish, data, tmp_path):
