@@ -6,6 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from runtime import Scorer
+from runtime.inputs.decoding import read_image
+from runtime.line.health.place import place_of
+from runtime.line.health.pose import thumbnail
 from runtime.model.calibration import Reference, SetBy, Threshold
 
 from .assessment import Assessment
@@ -18,6 +21,8 @@ from .sample.guards import check_gates, doubts
 from .sample.refusals import resting_on_outliers
 from .teaching.preview import Preview, TaughtAssessment
 from .teaching.session import Request
+
+_PLACE_PHOTOS = 40  # at most, since each is read once more
 
 
 @dataclass(frozen=True)
@@ -106,4 +111,12 @@ def _reference(sample: Sample) -> Reference:
         log_density=tuple(result.log_density for result in results),
         brightness=tuple(r.brightness for r in results if r.brightness is not None),
         sharpness=tuple(r.sharpness for r in results if r.sharpness is not None),
+        place=_place(sample),
     )
+
+
+def _place(sample: Sample) -> tuple[float, ...] | None:
+    """From the files, since a scored frame holds only the model's region."""
+    files = [frame.path for frame in sample.good if frame.path and frame.thumbnail is not None]
+    spread = files[:: 1 + len(files) // (_PLACE_PHOTOS + 1)]
+    return place_of([thumbnail(read_image(file)) for file in spread])

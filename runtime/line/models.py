@@ -59,7 +59,8 @@ class _ViewModel:
     def _start(self, causes: dict[str, str | None]) -> None:
         """A calibration says that the line is meant to look as it now does."""
         self.causes = causes
-        self._drift, self._movement = Drift(self.scorer.threshold.reference), Movement()
+        reference = self.scorer.threshold.reference
+        self._drift, self._movement = Drift(reference), Movement(reference.place or ())
 
     def refresh(self) -> None:
         if causes := self._calibration.news():

@@ -21,6 +21,7 @@ from .migrations import CALIBRATION_FORMAT
 
 CALIBRATION = "calibration.json"
 FEWEST_SITE_PHOTOS = 5  # good ones, against which a teaching can be fitted
+PLACE_SUMS = 128
 
 
 class Fingerprint(Record):
@@ -43,6 +44,10 @@ class Reference(Record):
     log_density: tuple[float, ...] = ()
     brightness: tuple[float, ...] = ()
     sharpness: tuple[float, ...] = ()
+    # Where the good parts lay, for the alarm that the camera has moved.
+    place: tuple[float, ...] | None = Field(
+        default=None, min_length=PLACE_SUMS, max_length=PLACE_SUMS
+    )
     set_by: SetBy | None = SetBy()  # None where they were not recorded
 
     @field_validator("log_density", "brightness", "sharpness")

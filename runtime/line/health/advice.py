@@ -39,7 +39,7 @@ _ADVICE = {
     ),
     "moved": Advice(
         "The camera or the fixture has moved",
-        "Check the camera's mount and the guides. If the new position is meant, calibrate again.",
+        "Check the camera's mount and the guides. If the move is meant, calibrate on new photos.",
     ),
     "drift": Advice(
         "The pictures have changed since calibration",
@@ -54,7 +54,10 @@ _ADVICE = {
         "Have calibration.json copied or made again. The earlier limit holds until then.",
     ),
     "record": Advice("Verdicts are not being recorded", _DISK),
-    "pictures": Advice("Pictures are not being recorded", _DISK),
+    "pictures": Advice(
+        "Pictures are not being recorded",
+        "Check that the disk and the record's cap have room, and that parts do not come too fast.",
+    ),
     "rejects": Advice("Pictures of rejects are not being saved", _DISK),
     "broker": Advice("There is no connection to the MQTT broker", _BROKER),
     "mqtt": Advice("Verdicts are not reaching the MQTT broker", _BROKER),

@@ -9,6 +9,7 @@ from ..station import Station
 from ..verdicts import LineVerdict
 
 VERDICT_CODES = {None: 0, "pass": 1, "reject": 2, "error": 3, "review": 4}
+_DRIFTS = {"drift", "moved"}  # the line no longer looks as it did at calibration
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ class Signals:
             "reject": self.verdict is not None and is_flagged(self.verdict),
             "review": self.verdict == "review",
             "fault": self.fault,
-            "drift": "drift" in self.alarms,
-            "alarm": bool(self.alarms.keys() - {"drift"}),
+            "drift": bool(self.alarms.keys() & _DRIFTS),
+            "alarm": bool(self.alarms.keys() - _DRIFTS),
             "provisional": "provisional" in self.alarms,
         }
 

@@ -1,16 +1,24 @@
 """The alarms for a camera that has moved and for a run of rejects."""
 
+import json
+import shutil
+
 import cv2
 import numpy as np
 import pytest
 
+from calibration.calibrate import calibrate
+from calibration.methods import Manual
 from examples import parts
+from runtime import Scorer
 from runtime.line.health.movement import Movement
 from runtime.line.health.reject_run import RejectRun
 from runtime.line.models import Models
+from runtime.line.plc.handshake import Handshake
 from runtime.line.shots import Shot, Source
 from runtime.line.station import Station
 from tests.runtime.line.cell import Cell
+from tests.support import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +34,8 @@ def moved(photo, x=0, y=0, degrees=0):
     return cv2.warpAffine(photo, warp, photo.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
-def causes(frames, may_repeat=False):
-    movement = Movement()
+def causes(frames, may_repeat=False, place=()):
+    movement = Movement(place)
     return [movement.observe(frame, may_repeat) or movement.cause for frame in frames]
 
 
@@ -40,6 +48,15 @@ def test_a_moved_camera_is_noticed_until_it_is_put_back(photos, move, word):
     assert not any(seen[:40])
     assert word in seen[79]
     assert seen[-1] is None
+
+
+def test_a_stored_place_shows_a_move_before_the_start_and_takes_no_other_light_for_one(photos):
+    stored = json.loads((ROOT / "tests/formats/2/calibration/place.json").read_text())
+    place, later = stored["current"]["reference"]["place"], photos[30:60]
+    assert not any(causes(later, place=place))
+    light = np.linspace(0.6, 0.9, parts.WIDTH)[:, None]
+    assert not any(causes(((light * photo).astype(np.uint8) for photo in later), place=place))
+    assert "shifted" in causes((moved(photo, 0, 70) for photo in later), place=place)[-1]
 
 
 def test_parts_that_scatter_or_lie_any_way_round_are_no_moved_camera(photos):
@@ -57,7 +74,12 @@ def test_parts_that_stand_in_view_or_creep_through_it_are_no_moved_camera(photos
     assert not any(causes([*photos[:40], *lifted], may_repeat=True))
 
 
-def test_the_station_raises_it_but_not_for_old_files_and_a_reload_learns_anew(banded, photos):
+def test_the_station_raises_it_from_its_calibration_but_not_for_old_files(banded, photos, tmp_path):
+    def calibrate_on(frames):
+        files = [str(tmp_path / f"{number}.bmp") for number in range(len(frames))]
+        assert all(map(cv2.imwrite, files, frames))
+        calibrate(Scorer(model), files, method=Manual(gamma=-1e9), force=True)
+
     class Camera(Source):
         name = "camera"
 
@@ -70,13 +92,17 @@ def test_the_station_raises_it_but_not_for_old_files_and_a_reload_learns_anew(ba
             list(station.step(0))
         return station.alarms.active
 
-    station = Station(camera := Camera(), Models({"cap": banded[0]}))
-    shifted = [moved(photo, 20) for photo in photos[30:60]]
-    assert "moved" not in show(photos[:30])
+    model = shutil.copytree(banded[0], tmp_path / "model")
+    calibrate_on([photo + 1 for photo in photos[:30]])  # not the very ones that it was trained on
+    station = Station(camera := Camera(), Models({"cap": model}))
+    shifted = [moved(photo, 10, 0, 3) for photo in photos[30:60]]
     assert not {"moved", "drift"} & show(shifted, backlog=True).keys()
-    assert "shifted by about" in show(shifted)["moved"]
-    station.models.select("cap", reload=True)
-    assert "moved" not in show(shifted[:1])
+    assert show(shifted)["moved"].endswith(" pixels and turned by about 3° since calibration")
+    station.alarms.set("drift", None)
+    flags = Handshake(station).signals().flags
+    assert (flags["drift"], flags["alarm"]) == (True, False)
+    calibrate_on(shifted)
+    assert "moved" not in show(shifted)
 
 
 def test_five_rejects_raise_an_alarm_that_a_pass_or_a_changeover_clears(banded):
