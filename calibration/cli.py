@@ -26,6 +26,12 @@ def _show_earlier(earlier: Threshold, format: str) -> None:
     click.echo(earlier.model_dump_json(exclude={"reference"}) if format == "json" else table)
 
 
+def _what_is_stored(scorer: Scorer, model: Path) -> str:
+    """Each calibration is one step back, so a rollback can leave the last lesson in force."""
+    lessons = scorer.calibration.taught.in_words
+    return f"gamma is stored in {model}" + f", which is taught {lessons}" * bool(lessons)
+
+
 def _method(best_f1: bool, **options: float | None) -> Method:
     given = {name: value for name, value in options.items() if value is not None}
     names = given.keys()
@@ -115,4 +121,4 @@ def calibrate_command(
                 announce=partial(show, format=format, report=report, undo=on_failure),
             )
             on_failure.pop_all()
-    log.info("dry run: the model is unchanged" if dry_run else f"gamma is stored in {model}")
+    log.info("%s", "dry run: the model is unchanged" if dry_run else _what_is_stored(scorer, model))

@@ -14,6 +14,7 @@ from runtime.scoring.lessons.signatures import WORST
 from runtime.scoring.outliers import deviations_below, spread
 from runtime.verdicts import passes
 
+from ..sample.counting import Sample
 from ..sample.findings import Finding, naming
 from ..sample.scored import Scored
 from ..sample.sketches import Known
@@ -85,6 +86,13 @@ def taught_both_ways(course: Course, new: Teaching, exact: bool) -> list[Finding
     both = [each.source for each in course.defective if each.fingerprint in good]
     both += [each.source for each in course.good if each.fingerprint in defective]
     return naming("{} photos would be taught both as good and as defective", both)
+
+
+def given_as_defective(to_teach: Sequence[Scored], site: Sample, exact: bool) -> list[Finding]:
+    """A lesson's photos are left out of the rates, so no miss would show this mistake."""
+    good = Known([each.fingerprint for each in to_teach], exact)
+    both = [each.source for each in site.defective if each.fingerprint in good]
+    return naming("{} photos to teach as good are among the defective ones", both)
 
 
 def erasing_defects(earlier: Teaching, new: Teaching) -> list[Finding]:

@@ -9,13 +9,13 @@ from typing import Self
 from runtime import Scorer
 from runtime.frames import Frame, Prepared
 from runtime.inputs.photos import images_by_kind
-from runtime.model.calibration import Teaching
 from runtime.prefetch import side_by_side
 
 from ..errors import CalibrationError
 from ..sample.counting import copies
 from ..sample.findings import Finding, naming
 from ..sample.scored import Frames, Scored, held, score_photos
+from ..sample.sketches import Known
 from .example import Example
 
 # As `Frames`, where a folder's sub-folders name the kinds; or the frames of each kind by its name.
@@ -52,22 +52,21 @@ class ToTeach:
     findings: list[Finding]
 
     @classmethod
-    def read(cls, shelf: Shelf, photos: Photos | None, label: str, earlier: Teaching) -> Self:
+    def read(cls, shelf: Shelf, photos: Photos | None, label: str, count_near_copies: bool) -> Self:
         """`label` is "good" or "defective"."""
         scored, overlays = list[Scored](), list[str]()
         for kind, frames in _by_kind(shelf, photos):
             own, drawn_on = score_photos(shelf.scorer, frames)
-            scored, overlays = (
-                scored + [replace(each, kind=kind) for each in own],
-                overlays + drawn_on,
-            )
+            scored += [replace(each, kind=kind) for each in own]
+            overlays += drawn_on
         if overlays and not scored:
             raise CalibrationError(
                 f"all photos to teach as {label} are overlays: give the originals"
             )
-        known = {photo.digest for lesson in getattr(earlier, label) for photo in lesson.photos}
-        repeated = copies(scored, exact=False)
-        again = [each for each in scored if each in repeated or each.digest in known]
+        earlier = getattr(shelf.scorer.calibration.taught, label)
+        known = Known([photo for lesson in earlier for photo in lesson.photos], count_near_copies)
+        repeated = copies(scored, exact=count_near_copies)
+        again = [each for each in scored if each in repeated or each.fingerprint in known]
         findings = naming("did not teach {} overlays", overlays) + naming(
             f"{{}} photos were taught as {label} before, or are copies of others",
             [each.source for each in again],

@@ -22,6 +22,7 @@ _ROWS = {
     "teach_defective": "taught defects missed *",
 }
 _NOTE = "* each is judged by lessons that were learnt without it"
+_BEFORE_REVIEW = "this table is of gamma alone, so a defect for review counts as missed"
 
 
 @dataclass(frozen=True)
@@ -72,4 +73,5 @@ class TaughtAssessment(Assessment):
         return super().as_dict() | {"preview": self.preview.as_dict()}
 
     def as_table(self) -> str:
-        return f"{self.preview.as_table()}\n\n{super().as_table()}"
+        note = f"\n{_BEFORE_REVIEW}" * self.has_band
+        return f"{self.preview.as_table()}{note}\n\n{super().as_table()}"

@@ -34,6 +34,7 @@ class Request:
     sample: Sample  # those of them that count
     good: ToTeach
     defective: ToTeach
+    contradictions: list[Finding]
     count_near_copies: bool
 
     @classmethod
@@ -51,15 +52,16 @@ class Request:
                 f"{scorer.design.kind} kind: train it again with the good examples among the "
                 "others, and check gamma on the defective ones with --defective"
             )
-        shelf, earlier = Shelf(scorer), scorer.calibration.taught
-        good = ToTeach.read(shelf, teach_good, "good", earlier)
-        defective = ToTeach.read(shelf, teach_defective, "defective", earlier)
+        shelf = Shelf(scorer)
+        good = ToTeach.read(shelf, teach_good, "good", count_near_copies)
+        defective = ToTeach.read(shelf, teach_defective, "defective", count_near_copies)
         frames = shelf.hold(site[0]), shelf.hold(site[1])
         sample = Sample.of(scorer, *frames, count_near_copies)
+        contradictions = objections.given_as_defective(good.new, sample, count_near_copies)
         taught = [each.fingerprint for each in good.new + defective.new]
         sample.leave_out_taught(taught, count_near_copies)
         sample.findings += good.findings + defective.findings
-        return cls(shelf, frames, sample, good, defective, count_near_copies)
+        return cls(shelf, frames, sample, good, defective, contradictions, count_near_copies)
 
     def learn(self) -> "Session":
         if len(self.sample.good) < FEWEST_SITE_PHOTOS:
@@ -106,6 +108,7 @@ class Session:
     def objections(self, preview: Preview) -> list[Finding]:
         course, gamma = self.course, preview.gammas["taught"]
         return [
+            *self.request.contradictions,
             *objections.taught_both_ways(course, self.new, self.request.count_near_copies),
             *objections.erasing_defects(course.earlier, self.new),
             *objections.rejected_by_lessons(self.request.good.new),

@@ -16,6 +16,7 @@ from calibration.errors import CalibrationError
 from calibration.evaluate import evaluate
 from calibration.methods import Manual
 from calibration.report import write_report
+from calibration.teaching.photos import Shelf, ToTeach
 from examples.parts import FAINT, draw_part
 from runtime import Scorer
 from runtime.cli.main import main
@@ -85,6 +86,14 @@ def test_an_evaluation_lists_the_lessons_and_counts_no_copy_of_their_photos(
         assert f"8 photos as defective ({FAINT})" in text
 
 
+@pytest.mark.parametrize(("count_near_copies", "new"), [(False, 1), (True, 3)])
+def test_near_copies_are_taught_only_on_request(knows_tarnish, count_near_copies, new):
+    taught, untaught = drawn(1, FAINT)[0], drawn(1, FAINT, 9)[0]
+    photos = [taught, taught | 1, untaught, untaught | 1]
+    shelf = Shelf(Scorer(knows_tarnish.folder))
+    assert len(ToTeach.read(shelf, photos, "defective", count_near_copies).new) == new
+
+
 def test_the_command_adds_lessons_without_torch_and_takes_them_back(knows_tarnish, data, tmp_path):
     scorer = copy_of(knows_tarnish.folder, tmp_path)
     watch, before = CalibrationWatch(scorer), snapshot(scorer.folder)
@@ -101,6 +110,7 @@ def test_the_command_adds_lessons_without_torch_and_takes_them_back(knows_tarnis
     assert done.returncode == 0, done.stderr
     assert "with the new lessons" in done.stdout
     assert "1 photos were taught as defective before" in done.stderr
+    assert f"which is taught 8 photos as defective ({FAINT}), 2 photos" in done.stderr
     after = snapshot(scorer.folder)
     assert [name for name in after if after[name] != before[name]] == ["calibration.json"]
     model, run = ["--model", str(scorer.folder)], CliRunner().invoke

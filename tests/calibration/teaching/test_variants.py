@@ -5,6 +5,7 @@ import pytest
 
 from calibration.calibrate import calibrate
 from calibration.errors import CalibrationError
+from calibration.methods import Manual
 from calibration.teaching.objections import worsening
 from calibration.teaching.preview import Group, Preview
 from examples.parts import FAINT
@@ -55,6 +56,12 @@ def test_defects_taught_as_good_are_refused_unless_forced(patch_model, site, tmp
     assessment = calibrate(scorer, site, drawn(4, "stain", 1), **mistake, force=True)
     assert any(each.message.startswith("forced") for each in assessment.findings)
     assert scorer.calibration.taught.good
+
+
+def test_a_given_defect_cannot_be_taught_as_good(scorer, site):
+    photo = drawn(1, FAINT)
+    with pytest.raises(CalibrationError, match="to teach as good are among the defective"):
+        calibrate(scorer, site[:5], photo, method=Manual(gamma=0), teach_good=photo, dry_run=True)
 
 
 @pytest.mark.parametrize(
