@@ -58,6 +58,7 @@ class Station:
         self.latest: LineVerdict | None = None
         self.current: LineVerdict | None = None  # the latest that is not of a backlog
         self.standing: LineVerdict | None = None  # that one, until a fault or a changeover
+        self.outdated_up_to = 0  # the number of the last verdict before another product came
         self._reject_run = RejectRun()
         self._next_look = clock()
         self.ticked = clock()  # the loop's sign of life
@@ -121,14 +122,20 @@ class Station:
     def _tick(self) -> None:
         self.ticked = self.clock()
         if self.models.refresh(self.alarms):
-            self.standing, self._reject_run = None, RejectRun()
-            self.alarms.set("reject_run", None)
-            self.alarms.note_frame(None)
+            self._start_afresh()
         self.alarms.set("source", self.cameras.outage)
         if not self._can_inspect():
             self.standing = None
         for output in self.outputs:
             output.report(self.alarms)
+
+    def _start_afresh(self) -> None:
+        """After a changeover, or after the same product was loaded again."""
+        if self.latest and self.latest.model != self.models.active:
+            self.outdated_up_to = self.latest.number
+        self.standing, self._reject_run = None, RejectRun()
+        self.alarms.set("reject_run", None)
+        self.alarms.note_frame(None)
 
     def _decide(self, sighted: Sighted) -> LineVerdict:
         return self._give(sighted, self.models.judge(sighted.shots))

@@ -29,14 +29,15 @@ class Signals:
     part: str | None  # the id of the part that `busy` or `verdict` is about
     id: str | None  # of the verdict, once the station has given it
     views: tuple[ViewSignals, ...]
+    view: str | None  # the name of the one that gave the result, if any did
     heartbeat: int  # counts half seconds while the loop runs
     alarms: dict[str, str]
     product: str | None
 
     @property
     def worst(self) -> ViewSignals:
-        """The view whose verdict is the part's. While there is no result, the first."""
-        return next(view for view in self.views if view.verdict == self.verdict)
+        """The view that gave the result, or else the first."""
+        return next((view for view in self.views if view.name == self.view), self.views[0])
 
     @property
     def flags(self) -> dict[str, bool]:
@@ -123,6 +124,7 @@ class Handshake:
             part=shown.part,
             id=shown.answer.id if shown.answer else None,
             views=tuple(shown.view(place, view["view"], view["gamma"]) for place, view in views),
+            view=shown.answer.worst.name if shown.answer and not shown.failed else None,
             heartbeat=int(2 * station.ticked),
             alarms=station.alarms.active,
             product=station.models.active,
@@ -154,6 +156,7 @@ class Handshake:
         return self._answered(verdict, verdict.number)
 
     def _answered(self, verdict: LineVerdict, sequence: int) -> _Shown:
-        if verdict.model != self._station.models.wanted:
+        station = self._station
+        if verdict.model != station.models.wanted or verdict.number <= station.outdated_up_to:
             self._failed = verdict
         return _Shown(sequence, verdict.part, verdict, failed=verdict is self._failed)

@@ -41,6 +41,13 @@ def _parsed(url: str) -> tuple[SplitResult, str, int]:
     raise LineError("expected --mqtt as mqtt[s]://[user:password@]host[:port][/prefix]")
 
 
+def _trusting(authority: Path | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=authority)
+    except ssl.SSLError:
+        raise LineError(f"--mqtt-ca: {authority} is not a certificate in PEM") from None
+
+
 def _why_unreachable(error: BaseException | None) -> str:
     if not isinstance(error, ssl.SSLCertVerificationError):
         return f"no connection ({error}): check its address"
@@ -84,7 +91,7 @@ class Mqtt:
             password = unquote(parts.password or "") or os.environ.get("GPND_MQTT_PASSWORD")
             client.username_pw_set(unquote(parts.username), password)
         if parts.scheme == "mqtts":
-            client.tls_set_context(ssl.create_default_context(cafile=authority))
+            client.tls_set_context(_trusting(authority))
         client.will_set(f"{self._prefix}/status", "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 5)
         client.on_connect, client.on_message = self._on_connect, self._on_message

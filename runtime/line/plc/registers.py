@@ -47,7 +47,7 @@ def _status_words(signals: Signals, products: Sequence[str]) -> list[int]:
         "sequence_high": signals.sequence // WORD,
         "heartbeat": signals.heartbeat,
         "model": products.index(signals.product) + 1 if signals.product else 0,
-        "view": signals.views.index(signals.worst) + 1 if signals.verdict else 0,
+        "view": signals.views.index(signals.worst) + 1 if signals.view else 0,
     }
     values["score_high"], values["score_low"] = _float_words(signals.worst.log_density)
     values["gamma_high"], values["gamma_low"] = _float_words(signals.worst.gamma)

@@ -1,6 +1,5 @@
 """The alarms for a camera that has moved and for a run of rejects."""
 
-import json
 import shutil
 
 import cv2
@@ -17,6 +16,7 @@ from runtime.line.models import Models
 from runtime.line.plc.handshake import Handshake
 from runtime.line.shots import Shot, Source
 from runtime.line.station import Station
+from runtime.model.calibration import Calibration
 from tests.runtime.line.cell import Cell
 from tests.support import ROOT
 
@@ -51,8 +51,8 @@ def test_a_moved_camera_is_noticed_until_it_is_put_back(photos, move, word):
 
 
 def test_a_stored_place_shows_a_move_before_the_start_and_takes_no_other_light_for_one(photos):
-    stored = json.loads((ROOT / "tests/formats/2/calibration/place.json").read_text())
-    place, later = stored["current"]["reference"]["place"], photos[30:60]
+    stored = (ROOT / "tests/formats/2/calibration/place.json").read_text()
+    place, later = Calibration.model_validate_json(stored).current.reference.place, photos[30:60]
     assert not any(causes(later, place=place))
     light = np.linspace(0.6, 0.9, parts.WIDTH)[:, None]
     assert not any(causes(((light * photo).astype(np.uint8) for photo in later), place=place))

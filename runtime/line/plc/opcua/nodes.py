@@ -43,7 +43,7 @@ def readable(signals: Signals, products: Sequence[str]) -> Values:
         "Result.Sequence": ua.Variant(signals.sequence % COUNTS, Type.UInt32),
         "Result.Part": _text(signals.part),
         "Result.Id": _text(signals.id),
-        "Result.View": _text(signals.verdict and signals.worst.name),
+        "Result.View": _text(signals.view),
         **_of_view("Result", signals.worst),
     }
     for view in signals.views:

@@ -118,6 +118,31 @@ def test_the_registers_hold_each_views_score_and_gamma(banded):
         assert plc.read_holding_registers(64, count=6).registers[::5] == [3, 3]
 
 
+def test_a_missed_deadline_does_not_blame_the_view_that_had_its_frame(banded):
+    cell = Cell(banded)
+    with plc_of(cell.station) as plc:
+        cell.show("pass", None)
+        cell.station.triggers.fire()
+        cell.step()
+        cell.now += 31
+        cell.step()
+        assert (plc.status()["fault"], plc.status()["view"]) == (1, 0)
+
+
+def test_a_pass_outlasts_a_reload_but_no_changeover_there_and_back_between_two_reads(banded):
+    cell = Cell(banded, ("cap", "lid"))
+    handshake, models = Handshake(cell.station), cell.station.models
+    models.select("cap")
+    cell.judge("pass", "pass")
+    for products, verdict in ((["cap"], "pass"), (["lid", "cap"], "error")):
+        for product in products:
+            models.select(product, reload=True)
+            cell.step()
+        assert handshake.signals().verdict == verdict
+    cell.judge("pass", "pass")
+    assert handshake.signals().verdict == "pass"
+
+
 def test_a_write_into_the_results_changes_nothing(banded):
     station = Cell(banded).station
     with plc_of(station) as plc:
