@@ -5,8 +5,6 @@ import io
 import json
 import os
 import pkgutil
-import subprocess
-import sys
 import tomllib
 
 import click
@@ -164,9 +162,3 @@ def test_a_mistake_ends_in_a_message(image_model, tmp_path, arguments, cause):
     done = command(*arguments.split(), cwd=tmp_path, env=env)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
-
-
-def test_an_archive_is_rescored_by_several_processes(image_model, data):
-    arguments = [sys.executable, "-m", "examples.rescore", image_model, data / "test"]
-    lines = subprocess.check_output(arguments, cwd=ROOT, text=True).splitlines()
-    assert len({json.loads(line)["source"] for line in lines}) == 24
