@@ -135,11 +135,11 @@ def _large_files(model: Path, work: Path) -> Iterator[Row]:
         ("capture --http", *frames, "--out", work / "captured", "--keep-copies", "--http", 0),
     ):
         yield _command(f"{what}, 4 files of 20 MP", "gpnd-runtime", what.split()[0], *arguments)
-    good = *of_model, "--good", _images(work / "site", 40)
+    good = *of_model, "--good", _images(work / "site", 12, _SIZES[2])
     report = "--defective", large, "--report", work / "large.html"
-    yield _command("report, 4 files of 20 MP", "gpnd-evaluate", *good, *report)
+    yield _command("report, 16 files of 20 MP", "gpnd-evaluate", *good, *report)
     teach = "--teach-defective", large, "--force", "--dry-run"
-    yield _command("teaching, 4 files of 20 MP", "gpnd-calibrate", *good, *teach)
+    yield _command("teaching, 16 files of 20 MP", "gpnd-calibrate", *good, *teach)
 
 
 def _fit(what: str, good: Path, *options: object) -> Iterator[Row]:

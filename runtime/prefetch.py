@@ -16,7 +16,6 @@ from itertools import chain, islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
-Ready = TypeVar("Ready")
 Done = TypeVar("Done")
 
 MOST_WORKERS = 8  # each holds a frame's activations, and Python's lock leaves little for more
@@ -27,10 +26,6 @@ shares = ContextVar("shares", default=1)
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def is_file(frame: object) -> bool:
-    return isinstance(frame, str | os.PathLike)
 
 
 def chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -93,28 +88,6 @@ def on_a_share(count: int, work: Callable[[Item], Done], item: Item) -> Done:
         return work(item)
     finally:
         shares.reset(before)
-
-
-def in_batches(
-    prepare: Callable[[Item], Ready],
-    judge: Callable[[list[Ready]], Iterable[Done]],
-    frames: Iterable[Item],
-    size: int,
-    workers: int,
-) -> Iterator[Done]:
-    """The workers read the files. Other frames are prepared at once: a buffer may be reused."""
-
-    def taken(frame: Item) -> Callable[[], Ready]:
-        if is_file(frame):
-            return partial(prepare, frame)
-        ready = prepare(frame)
-        return lambda: ready
-
-    def work(batch: list[Callable[[], Ready]]) -> list[Done]:
-        return list(judge([ready() for ready in batch]))
-
-    for done in side_by_side(work, chunks(map(taken, frames), size), workers):
-        yield from done
 
 
 class Budget:

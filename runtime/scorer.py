@@ -13,11 +13,11 @@ import numpy as np
 
 from .errors import DeviceError, FrameError, GpndError, ModelError
 from .frames import Frame, Prepared, source_of
-from .inputs.room import room_for
+from .inputs.room import in_batches, is_file, room_for
 from .misreading import check_pixel_format
 from .model.calibration import CALIBRATION, Calibration, Threshold
 from .model.manifest import Manifest
-from .prefetch import MOST_WORKERS, in_batches, is_file, usable_cores
+from .prefetch import MOST_WORKERS, usable_cores
 from .result import Fault, Result, Terms
 from .scoring.engine import ATOL, CPU, CUDA, RTOL, Device, prepare_cuda
 from .scoring.manifold import Manifold

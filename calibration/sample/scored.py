@@ -16,9 +16,8 @@ from runtime.frames import Frame, Prepared, source_of
 from runtime.inputs.copies import thumbnail
 from runtime.inputs.image import of_images
 from runtime.inputs.photos import OverlayError, prepare_photo
-from runtime.inputs.room import room_for
+from runtime.inputs.room import in_batches, is_file, room_for
 from runtime.model.calibration import Fingerprint
-from runtime.prefetch import in_batches, is_file
 from runtime.verdicts import passes
 
 from ..errors import CalibrationError

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Self
 
 from runtime import Scorer
+from runtime.explain.text import printable
 from runtime.frames import Frame, Prepared
 from runtime.inputs.photos import images_by_kind
-from runtime.prefetch import side_by_side
+from runtime.inputs.room import in_batches
 
 from ..errors import CalibrationError
 from ..sample.counting import copies
@@ -35,13 +36,14 @@ class Shelf:
         return kept
 
     def examples(self, photos: list[Scored]) -> list[Example]:
-        lessons = self.scorer.calibration.taught.open()
+        scorer, lessons = self.scorer, self.scorer.calibration.taught.open()
 
-        def example(photo: Scored) -> Example:
-            frame = self.scorer.prepare(photo.path or self._in_memory[photo.digest])
-            return Example.of(frame, photo.kind, self.scorer.formula, lessons)
+        def unnamed(batch: list[Prepared]) -> list[Example]:
+            return [Example.of(frame, "", scorer.formula, lessons) for frame in batch]
 
-        return list(side_by_side(example, photos, self.scorer.workers))
+        frames = (photo.path or self._in_memory[photo.digest] for photo in photos)
+        examples = in_batches(scorer.prepare, unnamed, frames, 1, scorer.workers)
+        return [replace(e, kind=printable(p.kind)) for p, e in zip(photos, examples, strict=True)]
 
 
 @dataclass(frozen=True)

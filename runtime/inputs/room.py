@@ -1,20 +1,68 @@
-"""Small images are decoded side by side, and large ones in turn: each takes twice its size."""
+"""Frames at work within bounds. Decoding takes twice an image's size, so large ones take turns."""
 
 import io
 import os
 import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
 
 from PIL import Image
 
 from ..frames import Frame
-from ..prefetch import Budget, shares
+from ..prefetch import Budget, chunks, prefetch, shares, side_by_side
+
+Ready = TypeVar("Ready")
+Done = TypeVar("Done")
 
 _megapixels = Budget(20)
 
 if sys.platform != "win32":  # the threads that held some of it are not in a fork
     os.register_at_fork(after_in_child=_megapixels.reset)
+
+
+def is_file(frame: object) -> bool:
+    return isinstance(frame, str | os.PathLike)
+
+
+def in_batches(
+    prepare: Callable[[Frame], Ready],
+    judge: Callable[[list[Ready]], Iterable[Done]],
+    frames: Iterable[Frame],
+    size: int,
+    workers: int,
+) -> Iterator[Done]:
+    """Side by side, and in order. A large file is only read ahead, which takes less memory.
+
+    The workers read the files. Other frames are prepared at once: a buffer may be reused.
+    """
+
+    def taken(frame: Frame) -> Callable[[], Ready]:
+        if is_file(frame):
+            return partial(prepare, frame)
+        ready = prepare(frame)
+        return lambda: ready
+
+    def work(batch: list[Callable[[], Ready]]) -> list[Done]:
+        return list(judge([ready() for ready in batch]))
+
+    for large, run in groupby(frames, lambda frame: workers > 1 and _is_large_file(frame)):
+        batches: Iterable[Iterable[Done]]
+        if large:
+            batches = map(judge, chunks(prefetch(prepare, run, workers=1, ahead=1), size))
+        else:
+            batches = side_by_side(work, chunks(map(taken, run), size), workers)
+        for done in batches:
+            yield from done
+
+
+def _is_large_file(frame: Frame) -> bool:
+    """Two of them could not be decoded at once."""
+    megapixels = _megapixels_in(frame) if isinstance(frame, str | os.PathLike) else None
+    return 2 * (megapixels or 0) > _megapixels.units
 
 
 def room_for(frame: Frame) -> AbstractContextManager[None]:

@@ -1,9 +1,12 @@
 """Every core at work: the same outcomes in the same order, and within the same bounds."""
 
+import os
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
+import cv2
 import numpy as np
 import pytest
 
@@ -11,11 +14,13 @@ from calibration.sample.scored import score_photos
 from runtime import Fault, Scorer
 from runtime.inputs import image
 from runtime.inputs.decoding import encode_image, read_image
+from runtime.line.http.history import History
 from runtime.line.models import Models
 from runtime.line.shots import Shot, Source
 from runtime.line.station import Station
 from runtime.prefetch import Budget, shares, side_by_side
 from runtime.scoring import engine
+from tests.runtime.line.record.bench import Bench
 
 
 @pytest.fixture(scope="module")
@@ -143,3 +148,34 @@ def test_frames_judged_ahead_follow_a_changeover_and_a_stop(two, paths):
     assert next(verdicts).outcome.verdict == "error"
     station.stop()
     assert list(verdicts) == []
+
+
+def test_large_files_keep_their_place_and_are_not_scored_side_by_side(two, paths, tmp_path):
+    large, seen, rebuild = tmp_path / "large.jpg", [], two.formula.manifold.rebuild
+    large.write_bytes(encode_image(cv2.resize(read_image(paths[0]), (3840, 2880)), ".jpg"))
+    two.formula.manifold.rebuild = lambda *given: seen.append(shares.get()) or rebuild(*given)
+    files = [*paths[:2], large, large, *paths[2:4]]
+    assert [outcome.source for outcome in two.score_each(files)] == list(map(str, files))
+    assert seen == [2, 2, 1, 1, 2, 2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a thread has no priority of its own")
+def test_the_thread_that_encodes_pictures_gives_way_and_no_other(tmp_path):
+    before = os.nice(0)
+    with Bench(tmp_path) as bench:
+        seen = {}
+        for each in bench.station.outputs:
+            each._write = lambda _, name=each.name: seen.update({name: os.nice(0)})
+        bench.judge("pass")
+    assert (seen, os.nice(0)) == ({"record": before, "pictures": min(before + 10, 19)}, before)
+
+
+def test_the_page_keeps_a_very_large_frame_smaller(two, paths):
+    frame, models = cv2.resize(read_image(paths[0]), (3200, 2400)), Models({"a": two.folder})
+    source, history = Recording(paths), History(models)
+    source.get = lambda _: Shot(source.name, 1, frame)
+    (station := Station(source, models)).outputs.append(output := history.output())
+    next(station.step(0))
+    output.catch_up()
+    assert history.latest.picture(None).image.shape == (1800, 2400, 3)
+    assert history.latest.picture(None).drawn(max_side=960).shape == (720, 960, 3)

@@ -1,8 +1,11 @@
 """Recent verdicts, and as many of their frames as fit. They are drawn only on request."""
 
 from collections import deque
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
+
+import cv2
 
 from ...inputs.image import of_images
 from ...verdicts import is_flagged
@@ -13,6 +16,7 @@ from ..verdicts import LineVerdict
 
 _RECENT, _NOT_PASSED, _REJECTS = 1000, 200, 8
 _SHELF_BYTES = 64_000_000
+_LARGEST_PX = 2400  # that the page shows
 
 
 @dataclass(eq=False)
@@ -45,6 +49,15 @@ class Kept:
             k.fields["verdict"] == "error" and not k.fields["part"] for k in (self, earlier)
         )
         return errors and self.fields["number"] == earlier.fields["number"] + 1
+
+
+def _reduced(picture: Picture) -> Picture:
+    """A few frames of 20 megapixels would take more memory than all the rest of the station."""
+    image = picture.image
+    if image.nbytes > _SHELF_BYTES / 4 and (zoom := _LARGEST_PX / max(image.shape)) < 1:
+        with suppress(cv2.error):  # a user's own source may give an array that is no image
+            image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    return replace(picture, image=image)
 
 
 class _Shelf:
@@ -83,6 +96,7 @@ class History:
 
     def _add(self, kept: Kept) -> None:
         verdict = kept.fields["verdict"]
+        kept.pictures = {view: _reduced(picture) for view, picture in kept.pictures.items()}
         if is_flagged(verdict):
             self.rejects.append(kept)
         if verdict == "pass" or kept.fields["backlog"]:

@@ -1,6 +1,8 @@
 """Outputs run on threads of their own, so that a slow or dead one never stalls scoring."""
 
+import os
 import queue
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -11,6 +13,7 @@ from ..verdicts import LineVerdict
 Item = TypeVar("Item")
 
 _PATIENCE_S = 3
+_NICER = 10  # a tenth of a core that the loop wants too, and all of one that is free
 
 
 class Output(Generic[Item]):
@@ -18,6 +21,7 @@ class Output(Generic[Item]):
 
     What overflows the queue or fails to be written is counted in `lost` and raises an alarm.
     Items that are minor get only half of the queue, so that they never crowd out the others.
+    One that `gives_way` has much to compute, and leaves the cores to the scoring first.
     """
 
     def __init__(
@@ -27,6 +31,8 @@ class Output(Generic[Item]):
         select: Callable[[LineVerdict], Item | None],
         capacity: int,
         is_minor: Callable[[Item], bool] = lambda _: False,
+        *,
+        gives_way: bool = False,
     ) -> None:
         self.name, self._write, self._select = name, write, select
         self._is_minor = is_minor
@@ -35,7 +41,7 @@ class Output(Generic[Item]):
         self._progress = threading.Condition()
         self.trouble: str | None = None  # until a write succeeds
         self.concern: str | None = None  # an alarm that is up to `write` to raise and to clear
-        threading.Thread(target=self._run, daemon=True).start()
+        threading.Thread(target=self._run, args=[gives_way], daemon=True).start()
 
     @property
     def lost(self) -> int:
@@ -58,7 +64,9 @@ class Output(Generic[Item]):
     def report(self, alarms: Alarms) -> None:
         alarms.set(self.name, self.concern or self.trouble)
 
-    def _run(self) -> None:
+    def _run(self, gives_way: bool) -> None:
+        if gives_way and sys.platform == "linux":  # where each thread has its own priority
+            os.nice(_NICER)
         while True:
             item = self._queue.get()
             try:

@@ -96,7 +96,7 @@ class RejectArchive:
             self._bytes -= self._files.popleft()[1]
 
     def output(self) -> Output[LineVerdict]:
-        return Output("rejects", self.save, _if_flagged, capacity=16)
+        return Output("rejects", self.save, _if_flagged, capacity=16, gives_way=True)
 
 
 def _if_flagged(verdict: LineVerdict) -> LineVerdict | None:

@@ -35,7 +35,7 @@ class Recorder:
         self._rows = Output("record", self._add_row, self._row, 10_000)
         self._lacks_room = False  # for the latest picture that was not of a pass
         self._pictures = Output(
-            "pictures", self._add_pictures, lambda v: v, 24, is_minor=_has_passed
+            "pictures", self._add_pictures, lambda v: v, 24, is_minor=_has_passed, gives_way=True
         )
         self.outputs: list[Output[Any]] = [self._rows, self._pictures]
         try:
