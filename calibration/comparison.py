@@ -17,7 +17,7 @@ from .evaluate import Masks, assess, new_frames
 from .sample.counting import Sample
 from .sample.findings import Finding
 from .sample.names import given_paths
-from .sample.scored import Frames, Scored
+from .sample.scored import Frames, Scored, entries_of
 from .wording import MEASURE_NAMES, RATE_NAMES, Table, aligned, number, share
 
 _STRICTNESS = "pass", "review", "reject"
@@ -155,9 +155,8 @@ def compare(
 
 def _for_each(scorers: tuple[Scorer, ...], frames: Frames | None) -> list[list[Frame]]:
     """The frames are read once, as they may come from an iterator that reuses its buffer."""
-    entries = [frames] if isinstance(frames, str | os.PathLike) else frames
     lists: list[list[Frame]] = [[] for _ in scorers]
-    for place, entry in enumerate(() if entries is None else entries, 1):
+    for place, entry in enumerate(entries_of(frames), 1):
         for own, scorer in zip(lists, scorers, strict=True):
             own.append(_named(scorer, entry, place))
     return lists

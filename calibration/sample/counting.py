@@ -11,6 +11,7 @@ from runtime.scoring.lessons import TAUGHT
 
 from ..errors import CalibrationError
 from .findings import Finding, naming
+from .nesting import apart
 from .scored import Frames, Scored, score_photos, scores_of
 from .sketches import Known
 
@@ -26,11 +27,13 @@ class Sample:
         cls, scorer: Scorer, good: Frames | None, defective: Frames | None, count_near_copies: bool
     ) -> "Sample":
         """Photos only, each once, and of the good ones only those that are new to the model."""
+        good, defective = apart(scorer, good, defective)
         sound, overlays = score_photos(scorer, good)
         bad, more_overlays = score_photos(scorer, defective)
-        # An MVTec-style test folder, given as the defective one, holds the good folder too.
+        sample = cls(sound, bad)
         good_files = {frame.path.resolve() for frame in sound if frame.path}
-        sample = cls(sound, [f for f in bad if not (f.path and f.path.resolve() in good_files)])
+        twice = (frame for frame in bad if frame.path and frame.path.resolve() in good_files)
+        sample._leave_out("defective ones, since the same files are given as good", twice)
         why = "left out {} overlays, known by their names or their marks"
         sample.findings += naming(why, overlays + more_overlays)
         seen = scorer.manifest.read_seen(scorer.folder)

@@ -75,10 +75,15 @@ def held(scorer: Scorer, frames: Frames | None) -> list[Frame]:
     return list(map(kept, _listed(scorer, frames)))
 
 
-def _listed(scorer: Scorer, frames: Frames | None) -> Iterator[Frame]:
+def entries_of(frames: Frames | None) -> Iterable[Frame]:
+    """The folders, tables and frames as they were given."""
     if frames is None:
-        return
-    for entry in [frames] if isinstance(frames, str | os.PathLike) else frames:
+        return ()
+    return [frames] if isinstance(frames, str | os.PathLike) else frames
+
+
+def _listed(scorer: Scorer, frames: Frames | None) -> Iterator[Frame]:
+    for entry in entries_of(frames):
         yield from scorer.frames(entry) if isinstance(entry, str | os.PathLike) else [entry]
 
 

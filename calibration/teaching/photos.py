@@ -15,7 +15,7 @@ from runtime.inputs.room import in_batches
 from ..errors import CalibrationError
 from ..sample.counting import copies
 from ..sample.findings import Finding, naming
-from ..sample.scored import Frames, Scored, held, score_photos
+from ..sample.scored import Frames, Scored, entries_of, held, score_photos
 from ..sample.sketches import Known
 from .example import Example
 
@@ -79,8 +79,8 @@ class ToTeach:
 def _by_kind(shelf: Shelf, photos: Photos | None) -> Iterator[tuple[str, Frames]]:
     if isinstance(photos, Mapping):
         yield from ((str(kind), shelf.hold(frames)) for kind, frames in photos.items())
-    elif photos is not None:
-        for entry in [photos] if isinstance(photos, str | os.PathLike) else photos:
+    else:
+        for entry in entries_of(photos):
             if isinstance(entry, str | os.PathLike):
                 yield from images_by_kind(Path(entry)).items()
             else:

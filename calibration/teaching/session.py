@@ -15,6 +15,7 @@ from ..errors import CalibrationError
 from ..sample.counting import Sample
 from ..sample.findings import Finding, naming
 from ..sample.guards import check_gates
+from ..sample.nesting import apart
 from ..sample.scored import Frames, Scored, scores_of
 from . import objections
 from .example import Example, spaced
@@ -55,7 +56,8 @@ class Request:
         shelf = Shelf(scorer)
         good = ToTeach.read(shelf, teach_good, "good", count_near_copies)
         defective = ToTeach.read(shelf, teach_defective, "defective", count_near_copies)
-        frames = shelf.hold(site[0]), shelf.hold(site[1])
+        sound, bad = apart(scorer, *site)
+        frames = shelf.hold(sound), shelf.hold(bad)
         sample = Sample.of(scorer, *frames, count_near_copies)
         contradictions = objections.given_as_defective(good.new, sample, count_near_copies)
         taught = [each.fingerprint for each in good.new + defective.new]
