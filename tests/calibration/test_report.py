@@ -2,7 +2,6 @@
 
 import io
 import re
-import shutil
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +10,6 @@ import numpy as np
 import pypdfium2
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 from calibration.calibrate import calibrate
 from calibration.comparison import Comparison
@@ -19,6 +17,8 @@ from calibration.methods import FalseReject, Manual
 from calibration.report import galleries, write_report
 from calibration.sample.findings import Finding
 from runtime import Scorer
+from runtime.model.calibration import DefectLesson, Fingerprint, Teaching
+from runtime.scoring.lessons.matrix import Matrix
 
 from .assessed import assessed, press
 
@@ -27,13 +27,8 @@ NORMAL = np.random.default_rng(0).normal(size=60)
 
 
 @pytest.fixture(scope="module")
-def tab():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_page()
-        browser.close()
+def tab(browser):
+    return browser.new_page()
 
 
 @pytest.fixture
@@ -108,6 +103,11 @@ def test_names_stay_text_and_nothing_is_loaded(opened, tab):
     assert len([url for url in requests if not url.startswith("data:")]) == 1
 
 
+def lesson(number):
+    photos, signatures = [Fingerprint(digest="")], Matrix.of(np.ones((1, 2, 3)))
+    return DefectLesson(kind=f"{LONG}{number}", photos=photos, signatures=signatures)
+
+
 def fullest():
     """All that can stand above the signature, and long names below it."""
     bad = {f"{LONG}{n % 2}/{LONG}{n}.png": score for n, score in enumerate(NORMAL[:20] + 1)}
@@ -116,6 +116,7 @@ def fullest():
         assessed(NORMAL + 1, bad, 0.25, **promised),
         findings=[Finding("doubtful", (LONG,))],
         cross_validated=("false_rejects", "misses"),
+        taught=Teaching(defective=tuple(map(lesson, range(9)))),
         date=datetime(2031, 5, 6, 7, 8, tzinfo=UTC),
     )
     return Comparison(new, assessed(NORMAL + 1, bad, -1), Path(LONG), Path(LONG))
@@ -129,6 +130,7 @@ def test_each_sheet_says_what_it_is_and_the_first_is_signed(opened):
         assert f"Page {number} of {len(printed)}" in sheet
     for words in "Signature", "set on 110 good", "on 60 good", "above the promise", "forecast":
         assert words in printed[0]
+    assert " ".join(printed).count("defective 1 20") == 9  # each lesson's label, photos and date
 
 
 @pytest.mark.parametrize(("media", "width"), [("screen", 1100), ("screen", 400), ("print", 688)])

@@ -15,7 +15,6 @@ from calibration.comparison import compare
 from calibration.errors import CalibrationError
 from calibration.evaluate import evaluate
 from calibration.methods import Manual
-from calibration.report import write_report
 from calibration.teaching.photos import Shelf, ToTeach
 from examples.parts import FAINT, draw_part
 from runtime import Scorer
@@ -80,9 +79,8 @@ def test_an_evaluation_lists_the_lessons_and_counts_no_copy_of_their_photos(
     assert assessment.misses.count == 1
     (lesson,) = assessment.as_dict()["lessons"]
     assert lesson == {"taught_as": "defective", "kind": FAINT, "photos": 8, "date": lesson["date"]}
-    write_report(assessment, report := tmp_path / "report.html")
     comparison = compare(scorer, untaught, drawn(1, None, 9), None)
-    for text in (report.read_text(), assessment.as_table(), comparison.as_table()):
+    for text in (assessment.as_table(), comparison.as_table()):
         assert f"8 photos as defective ({FAINT})" in text
 
 
