@@ -30,6 +30,9 @@ spinning._waited_s = lambda _, seconds=itertools.count(): next(seconds)
 with spinning.giving_way():
     while usual_s() > long_s / 3:
         assert time.monotonic() < end, long_s
+    spinning._waited_s = lambda _: 0
+    while usual_s() < long_s / 3:
+        assert time.monotonic() < end, long_s
 """
 
 
@@ -53,5 +56,5 @@ def test_spinning_is_shortened_before_pytorch_loads_unless_the_user_chose(packag
 
 
 @pytest.mark.skipif(usable_cores() < 2, reason="one thread waits for no other")
-def test_with_pytorch_imported_first_spinning_ends_once_the_cores_are_crowded():
+def test_with_pytorch_imported_first_spinning_pauses_while_the_cores_are_crowded():
     python(IMPORTED_FIRST, OMP_NUM_THREADS="2")
