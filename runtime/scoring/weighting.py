@@ -78,4 +78,4 @@ class Weighting(Record):
 def _median(values: Floats) -> Floats:
     """(B, 1) of (B, P). Sorting costs a tenth of `np.median`."""
     ordered, count = np.sort(values, axis=1), values.shape[1]
-    return np.asarray(ordered[:, (count - 1) // 2, None] + ordered[:, count // 2, None]) / 2
+    return np.asarray((ordered[:, (count - 1) // 2, None] + ordered[:, count // 2, None]) / 2)
