@@ -16,6 +16,8 @@ from .outline import outlined
 
 _SHOWN_FROM, _RED_AT = 0.95, 2.5  # the overlay's fixed scale
 _ALWAYS_SHOWN = 1.25  # cooler areas are left out beside a clear defect, which they would obscure
+_FINEST_PX = 2400  # lines are found at this size at most: it takes 15 bytes a pixel
+_UNDRAWN = 1  # no line has this much blue
 _UNINSPECTED = 0.9  # the most heat that a place can have which nothing looked at
 
 
@@ -107,13 +109,27 @@ class HeatGrid:
         picture = displayable(frame, self.preprocessing.white_level)
         zoom = min(1.0, (max_side or max(self.size)) / max(self.size))
         size = (max(1, round(self.size[0] * zoom)), max(1, round(self.size[1] * zoom)))
-        picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+        if size != picture.shape[1::-1]:
+            picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
         if not regions:
             return picture
+        if (step := -(-max(size) // _FINEST_PX)) == 1:
+            self._outline(picture, regions)
+        else:
+            lines = np.full_like(picture[::step, ::step], _UNDRAWN)
+            self._outline(lines, regions)
+            for row, column in np.ndindex(step, step):
+                some = picture[row::step, column::step]
+                own = lines[: some.shape[0], : some.shape[1]]
+                np.copyto(some, own, where=own[..., :1] != _UNDRAWN)
+        return tagged(picture)
+
+    def _outline(self, picture: Array, regions: tuple[Region, ...]) -> None:
+        size = picture.shape[1], picture.shape[0]
         heat, inspected = self.enlarged(size), self._placed(np.ones((1, 1), np.uint8), size, 0)
         if self.everywhere:
             _draw_outlines(picture, heat, inspected, inspected)
-            return tagged(picture)
+            return
         level = min(_SHOWN_FROM + max(regions[0].peak_heat - 1, 0) / 4, _ALWAYS_SHOWN)
         hot, (x, y) = (heat > level).view(np.uint8), regions[0].peak
         hot[y * size[1] // self.size[1], x * size[0] // self.size[0]] = 1  # the worst place always
@@ -121,7 +137,6 @@ class HeatGrid:
         if 2 * cv2.countNonZero(hot) > cv2.countNonZero(inspected):  # that line points at nothing
             worst = heat > (np.median(heat[hot > 0]) + heat.max()) / 2
             _draw_outlines(picture, heat, worst.view(np.uint8), inspected)
-        return tagged(picture)
 
 
 def _draw_outlines(picture: Array, heat: Floats, hot: Array, inspected: Array) -> None:
