@@ -47,7 +47,7 @@ _BASE: dict[str, Any] = {
 }
 _BY_KIND: dict[str, dict[str, Any]] = {
     "patch": {
-        "size": 288,
+        "size": 320,
         "shift": None,
         "rotation": None,
         "light": 0.2,
