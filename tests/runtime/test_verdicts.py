@@ -49,15 +49,14 @@ def test_a_third_verdict_is_counted_and_is_not_exit_0(patch_model, good, tmp_pat
 
 
 def test_a_third_verdict_reaches_all_of_a_line(stream, models, tmp_path, third_verdict):
-    port, history = free_port(), History()
+    port, history = free_port(), History(models)
     modbus = "127.0.0.1", port
     with (
         station_on(stream.url, models, modbus=modbus, deadline_s=30) as (station, _),
         Plc("127.0.0.1", port=port) as plc,
     ):
-        station.outputs.append(RejectArchive(tmp_path / "kept", 10**7).output())
+        station.outputs += [RejectArchive(tmp_path / "kept", 10**7).output(), history.output()]
         assert plc.answer()[0] == "reject"
         until(lambda: list(tmp_path.glob("kept/*-overlay.jpg")))
-    history.add(station.latest)
-    assert history.rejects
+        until(lambda: history.rejects)
     assert station.status()["counts"]["review"]

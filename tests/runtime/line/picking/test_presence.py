@@ -199,7 +199,7 @@ class Live(Source):
 def test_a_slow_belt_is_no_fault_to_the_plc_and_a_late_stream_is(lag_s, shown):
     camera = Live(belt([0], step=3), lag_s)
     station = camera.station(OnPresence(PresenceGate(EMPTY), camera.clock))
-    station.status = lambda: {"healthy": True}  # the stand-in for a model has no scorer
+    station.status = lambda: {"healthy": True, "views": []}  # the stand-in has no scorer
     while not list(station.step(0)):
         pass
     assert Handshake(station).signals().verdict == shown
