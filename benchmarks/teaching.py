@@ -18,7 +18,7 @@ from calibration.calibrate import calibrate
 from calibration.evaluate import read_test_set
 from calibration.teaching.example import Example, spaced
 from calibration.teaching.learning import MOST_SITE_PHOTOS, Course
-from runtime import Scorer
+from runtime import FrameError, Scorer
 from runtime.arrays import Array, Floats
 from runtime.inputs.decoding import find_images, read_image
 from runtime.model.calibration import Teaching
@@ -140,12 +140,13 @@ def _variant(site: Site) -> Iterator[Figures]:
 
 
 def _costs(model: Scorer, site: Site, folder: Path) -> Figures:
-    """The whole of `calibrate`, from files. Mirrored and shifted photos make up the 200."""
-    test, photos = site.test, map(read_image, cycle(site.test.good))
+    """The whole of `calibrate`, from files. Shifted photos make up the 200."""
+    test, usable = site.test, [path for path in site.test.good if _within_gates(model, path)]
+    photos = map(read_image, cycle(usable))
     shutil.copytree(model.folder, folder / "model")
     (folder / "site").mkdir()
     for number, photo in enumerate(islice(photos, _SITE_PHOTOS)):
-        cv2.imwrite(str(folder / f"site/{number}.jpg"), np.roll(photo, number // len(test.good), 1))
+        cv2.imwrite(str(folder / f"site/{number}.jpg"), np.roll(photo, number // len(usable), 1))
     variants = [as_variant(read_image(path)) for path in test.good[: _TAUGHT + 1]]
     scorer, start = Scorer(folder / "model", "cpu", threads=1), time.process_time()
     untaught = scorer.under(scorer.calibration)
@@ -158,6 +159,15 @@ def _costs(model: Scorer, site: Site, folder: Path) -> Figures:
         ),
         "added time, a frame of the variant": _slowdown(untaught, scorer, variants[0]),
     }
+
+
+def _within_gates(scorer: Scorer, path: Path) -> bool:
+    frame = scorer.prepare(path)
+    try:
+        scorer.design.gates.check(frame.brightness, frame.sharpness, passes=True)
+    except FrameError:
+        return False
+    return True
 
 
 def _slowdown(before: Scorer, after: Scorer, frame: Array) -> float:
