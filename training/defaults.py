@@ -62,7 +62,7 @@ _BY_KIND: dict[str, dict[str, Any]] = {
         "parts": {"places": 0.5, "frame": 1},
         "views": 700,
         "worst": 8,
-        "width": 256,
+        "width": 224,
         "latent_size": 16,
         "noise": 0.4,
         "reconstruction_weight": 1000,

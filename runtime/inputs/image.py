@@ -43,6 +43,7 @@ class ImagePreprocessing(Record):
     height: int = Field(ge=1, le=16384)
     channels: Literal[1, 3] = 3
     white_level: int = Field(default=WHITE, ge=1, le=WHITE)  # of 16-bit frames
+    eight_bit: bool = False  # the model learnt from 8-bit photos, and needs no finer tones
     aspect_range: tuple[float, float] | None = None  # width over height, as seen in training
     roi: tuple[Share, Share, Share, Share] = (0, 0, 1, 1)  # left, top, right, bottom
     ignore_png: str | None = None  # base64; working resolution, non-zero where ignored
@@ -71,7 +72,13 @@ class ImagePreprocessing(Record):
         height, width = pixels.shape[:2]
         self._check_aspect(width, height)
         x, y, w, h = self.roi_box(width, height)
-        image = resized(pixels[y : y + h, x : x + w], self.width, self.height, self.white_level)
+        image = resized(
+            pixels[y : y + h, x : x + w],
+            self.width,
+            self.height,
+            self.white_level,
+            eight_bit=self.eight_bit,
+        )
         image = self._with_channels(image, rgb and isinstance(frame, np.ndarray))
         if self.ignored is not None:  # or what lies there would reach the neighbouring cells
             image[self.ignored] = cv2.mean(image, (~self.ignored).view(np.uint8))[: self.channels]

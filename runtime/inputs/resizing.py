@@ -59,27 +59,31 @@ def _check_range(frame: Array, white_level: int) -> None:
 
 
 def widened(frame: Array, white_level: int) -> Array:
-    """uint16 with white at 65535. Done before resizing, so that all depths round alike."""
+    """uint16 with white at 65535."""
     if frame.dtype == np.uint8:
         return np.multiply(frame, 257, dtype=np.uint16, order="C")
     gain = WHITE if frame.dtype.kind == "f" else WHITE / white_level
     return np.rint(np.multiply(frame, gain, dtype=np.float32, order="C")).astype(np.uint16)
 
 
-def resized(frame: Array, width: int, height: int, white_level: int) -> Array:
+def resized(
+    frame: Array, width: int, height: int, white_level: int, *, eight_bit: bool = False
+) -> Array:
     """A working image by area averaging, which keeps thin lines.
 
     Whole-number shrinking comes first, band by band: it is OpenCV's fast path, and a large
-    frame is never held in 16 bits.
+    frame is never held in 16 bits. With `eight_bit`, the first halving is in 8 bits, which takes
+    half the time. Either way, frames of all depths round alike.
     """
     if frame.shape[:2] == (height, width):
         return widened(frame, white_level)
     factor = 1
     while frame.shape[0] >= 2 * factor * height and frame.shape[1] >= 2 * factor * width:
         factor *= 2
-    rows = factor * max(1, _BAND_VALUES // (factor * frame[0].size))
+    values = _BAND_VALUES * (4 if eight_bit else 1)  # a quarter of them is widened
+    rows = factor * max(1, values // (factor * frame[0].size))
     bands = (frame[top : top + rows] for top in range(0, len(frame), rows))
-    image = joined([_shrunk(widened(band, white_level), factor) for band in bands])
+    image = joined([_shrunk(band, factor, white_level, eight_bit) for band in bands])
     enlarges = image.shape[0] < height or image.shape[1] < width
     if enlarges:  # INTER_AREA averages only where both axes shrink
         shrunk = (min(width, image.shape[1]), min(height, image.shape[0]))
@@ -88,18 +92,25 @@ def resized(frame: Array, width: int, height: int, white_level: int) -> Array:
     return cv2.resize(image, (width, height), interpolation=method)
 
 
-def _shrunk(band: Array, factor: int) -> Array:
+def _shrunk(band: Array, factor: int, white_level: int, eight_bit: bool) -> Array:
+    halvings = factor.bit_length() - 1
+    band = (_narrowed if eight_bit and halvings else widened)(band, white_level)
     below, right = -band.shape[0] % factor, -band.shape[1] % factor
     if below or right:  # mirrored: a repeated last row would keep all its noise
         band = cv2.copyMakeBorder(band, 0, below, 0, right, cv2.BORDER_REFLECT_101)
-    for _ in range(factor.bit_length() - 1):
+    for _ in range(halvings):
         band = cv2.resize(band, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        band = widened(band, WHITE) if band.dtype == np.uint8 else band
     return band
+
+
+def _narrowed(frame: Array, white_level: int) -> Array:
+    if frame.dtype == np.uint8:
+        return frame
+    return cv2.convertScaleAbs(widened(frame, white_level), alpha=1 / 257)
 
 
 def displayable(frame: Array, white_level: int = WHITE) -> Array:
     """A fresh 8-bit BGR copy, for pictures that people look at."""
-    frame = checked(frame, white_level)
-    if frame.dtype != np.uint8:
-        frame = cv2.convertScaleAbs(widened(frame, white_level), alpha=1 / 257)
+    frame = _narrowed(checked(frame, white_level), white_level)
     return cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if frame.ndim == 2 else frame.copy()

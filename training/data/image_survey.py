@@ -125,6 +125,7 @@ def _preprocessing(
         height=rows,
         channels=1 if grey else 3,
         white_level=white_level,
+        eight_bit=bool(side_unit) and all(dtype == np.uint8 for _, dtype in seen),
         roi=(x / width, y / height, (x + w) / width, (y + h) / height),
         ignore_png=None if ignored is None else base64.b64encode(encode_image(ignored)).decode(),
     )

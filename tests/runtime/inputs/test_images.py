@@ -177,6 +177,15 @@ def test_resizing_keeps_a_thin_line_even_in_the_last_row(shape):
     assert working[-1].min() >= 0.9 * 65535 * min(1, 64 / shape[0])
 
 
+@pytest.mark.parametrize("shape", [(100, 100, 3), (131, 257), (1300, 1100, 3)])
+def test_halving_in_8_bits_is_alike_at_all_depths_and_within_half_a_level(shape):
+    frame = np.random.default_rng(0).integers(0, 256, shape, np.uint8)[::-1]
+    quick = resized(frame, 64, 64, 65535, eight_bit=True)
+    for deeper in (frame.astype(np.uint16) * 257, frame / 255):
+        assert np.array_equal(resized(deeper, 64, 64, 65535, eight_bit=True), quick)
+    assert np.abs(quick.astype(int) - resized(frame, 64, 64, 65535)).max() <= 257 // 2 + 2
+
+
 def test_a_view_whose_rows_overlap_is_read_as_it_is():
     view = np.lib.stride_tricks.sliding_window_view(np.arange(60, dtype=np.uint8), 40)
     assert np.array_equal(resized(view, 16, 16, 65535), resized(view.copy(), 16, 16, 65535))
