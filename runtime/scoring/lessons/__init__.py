@@ -39,7 +39,7 @@ class Lessons:
         self.kinds = [kind for kind, signatures in defects for _ in signatures]
         # As those photos would look today, after all that was taught as good since.
         self.signatures = np.array([self._left_of(s) for _, each in defects for s in each])
-        self.finder = detector and DefectFinder(detector, self.signatures, self.kinds)
+        self.finder = DefectFinder(detector, self.signatures, self.kinds) if detector else None
 
     def variant_of(self, signature: Floats) -> OpenVariant | None:
         """Of those whose gates admit it, the one that explains most of it; or else the marks."""
