@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from runtime import Scorer
+from runtime.allocator import own_the_process
 from runtime.cli.options import (
     FOLDER,
     Command,
@@ -91,6 +92,7 @@ def calibrate_command(
     **options: float | None,
 ) -> None:
     """Set gamma on this site's good parts. Defective ones only check it, unless you ask."""
+    own_the_process()
     method = _method(best_f1, **options)
     teaches = teach_defective or teach_good or teach_from
     if teaches and not (good or rollback):

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from runtime import Scorer
+from runtime.allocator import own_the_process
 from runtime.cli.options import (
     Command,
 )
@@ -35,6 +36,7 @@ def evaluate_command(
     folder: Path | None,
 ) -> None:
     """Measure the current gamma on --good and --defective, or on an MVTec-style FOLDER."""
+    own_the_process()
     scorer = Scorer(model, device, threads=threads)
     test = None
     if folder and not (good or defective):

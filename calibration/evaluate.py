@@ -94,7 +94,8 @@ def _localisation(good: list[Scored], defective: list[Scored], folder: Path) -> 
     tally = PixelTally(min(g.cells.min() for g in grids), max(g.cells.max() for g in grids))
     masks = [None] * len(good) + find_masks([Path(frame.source) for frame in defective], folder)
     for grid, mask in zip(grids, masks, strict=True):
-        tally.add(grid.enlarged(), _mask(mask, grid.size) if mask else None)
+        marked = _mask(mask, grid.size) if mask else None  # first: reading it takes room too
+        tally.add(grid.enlarged(), marked)
     return tally.result()
 
 

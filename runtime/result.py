@@ -8,7 +8,6 @@ from .arrays import Array, Floats
 from .errors import FrameError
 from .explain.heatmap import HeatGrid, Region
 from .frames import Frame
-from .inputs.image import load_frame
 from .verdicts import Judgement, is_flagged, verdict_of
 
 
@@ -76,7 +75,7 @@ class Result:
         """The scored frame (a path, bytes or a BGR array) with its heat and regions, as BGR."""
         if self.grid is None:
             raise FrameError("a row has no picture")
-        return self.grid.overlay(load_frame(frame), self.regions, max_side)
+        return self.grid.overlay(frame, self.regions, max_side)
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, as in a JSON line."""

@@ -16,7 +16,7 @@ PACKAGES = {
 # The parts of a package, lowest first. Each imports only from the layers before its own.
 LAYERS = {
     "runtime": [
-        "arrays errors prefetch stopwatch telemetry",
+        "allocator arrays errors prefetch stopwatch telemetry",
         "frames schema verdicts",
         "inputs",
         "explain",

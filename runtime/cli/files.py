@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ..errors import FrameError
 from ..inputs.decoding import encode_image
+from ..inputs.room import room_for
 from ..result import Fault, Result
 from ..scorer import Scorer
 
@@ -48,8 +49,9 @@ def _normal(path: Path) -> Path:
 
 def save_overlay(result: Result, folder: Path, root: Path) -> Path:
     """Write a scored file's overlay under a new name, in the sub-folder that it has in `root`."""
-    content, source = encode_image(result.overlay(result.source)), _normal(Path(result.source))
-    stem = source.stem
+    with room_for(result.source, in_company=True):  # the next files are being read meanwhile
+        content = encode_image(result.overlay(result.source))
+    stem = (source := _normal(Path(result.source))).stem
     folder /= source.parent.relative_to(root if source.is_relative_to(root) else source.anchor)
     folder.mkdir(parents=True, exist_ok=True)
     names = (f"{stem}{f'-{n}' if n > 1 else ''}.{result.verdict}.png" for n in count(1))

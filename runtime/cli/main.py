@@ -2,6 +2,7 @@
 
 import click
 
+from ..allocator import own_the_process
 from .capture import capture
 from .find import find
 from .info import info
@@ -16,3 +17,4 @@ from .watch import watch
 @click.version_option(package_name="gpnd")
 def main() -> None:
     """Judge images, camera frames or table rows with an exported model."""
+    own_the_process()

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -71,8 +72,8 @@ def _watch(options: Options, views: dict[str, Options]) -> None:
     with open_station(settings, _models(options)) as station:
         station.outputs += _outputs(options, station)
         on_signal(station.stop)
-        for verdict in station.verdicts():
-            if verdict.number == options["count"]:
+        for number in map(attrgetter("number"), station.verdicts()):  # keeping no frame
+            if number == options["count"]:
                 station.stop()
     log.info("%s; %d frames dropped", in_words(station.counts), station.cameras.dropped)
     if station.cameras.unmatched:

@@ -9,14 +9,16 @@ import cv2
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..inputs.image import Box, ImagePreprocessing
+from ..frames import Frame
+from ..inputs.image import Box, ImagePreprocessing, load_frame
 from ..inputs.photos import tagged
-from ..inputs.resizing import displayable
+from ..inputs.resizing import displayable, fitted
 from .outline import outlined
 
 _SHOWN_FROM, _RED_AT = 0.95, 2.5  # the overlay's fixed scale
 _ALWAYS_SHOWN = 1.25  # cooler areas are left out beside a clear defect, which they would obscure
-_FINEST_PX = 2400  # lines are found at this size at most: it takes 15 bytes a pixel
+# Finding lines takes 15 bytes a pixel, so beyond the first size it is done at the second.
+_FINEST_PX, _COARSE_PX = 2400, 1300
 _UNDRAWN = 1  # no line has this much blue
 _UNINSPECTED = 0.9  # the most heat that a place can have which nothing looked at
 
@@ -101,27 +103,23 @@ class HeatGrid:
             peak_heat=float(self.cells[row, column]),
         )
 
-    def overlay(self, frame: Array, regions: tuple[Region, ...], max_side: int | None) -> Array:
+    def overlay(self, frame: Frame, regions: tuple[Region, ...], max_side: int | None) -> Array:
         """8-bit BGR, with a line around each hot area, which itself stays as it was taken.
 
         A frame with no regions has passed, and gets no line: single hot cells are ordinary.
         """
-        picture = displayable(frame, self.preprocessing.white_level)
-        zoom = min(1.0, (max_side or max(self.size)) / max(self.size))
-        size = (max(1, round(self.size[0] * zoom)), max(1, round(self.size[1] * zoom)))
-        if size != picture.shape[1::-1]:
-            picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+        size, is_file = fitted(self.size, max_side), not isinstance(frame, np.ndarray)
+        white_level = self.preprocessing.white_level
+        picture = displayable(load_frame(frame), white_level, size, is_spare=is_file)
         if not regions:
             return picture
-        if (step := -(-max(size) // _FINEST_PX)) == 1:
+        if max(size) <= _FINEST_PX:
             self._outline(picture, regions)
         else:
+            step = -(-max(size) // _COARSE_PX)
             lines = np.full_like(picture[::step, ::step], _UNDRAWN)
             self._outline(lines, regions)
-            for row, column in np.ndindex(step, step):
-                some = picture[row::step, column::step]
-                own = lines[: some.shape[0], : some.shape[1]]
-                np.copyto(some, own, where=own[..., :1] != _UNDRAWN)
+            _paint(picture, lines, step)
         return tagged(picture)
 
     def _outline(self, picture: Array, regions: tuple[Region, ...]) -> None:
@@ -137,6 +135,18 @@ class HeatGrid:
         if 2 * cv2.countNonZero(hot) > cv2.countNonZero(inspected):  # that line points at nothing
             worst = heat > (np.median(heat[hot > 0]) + heat.max()) / 2
             _draw_outlines(picture, heat, worst.view(np.uint8), inspected)
+
+
+def _paint(picture: Array, lines: Array, step: int) -> None:
+    """Each drawn pixel of `lines` becomes a square of `step` pixels."""
+    rows, columns = np.nonzero(lines[..., 0] != _UNDRAWN)
+    colours, (height, width) = lines[rows, columns], picture.shape[:2]
+    for down, across in np.ndindex(step, step):
+        y, x = (
+            (step * rows + down).clip(max=height - 1),
+            (step * columns + across).clip(max=width - 1),
+        )
+        picture[y, x] = colours
 
 
 def _draw_outlines(picture: Array, heat: Floats, hot: Array, inspected: Array) -> None:

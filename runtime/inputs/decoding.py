@@ -7,12 +7,12 @@ import re
 from pathlib import Path
 
 import cv2
-import numpy as np
 from PIL import Image
 
 from ..arrays import Array
 from ..errors import FrameError
 from .listing import find_files
+from .pixels import decoded
 from .tiff import TIFF_SIGNATURES, Tiff
 
 MAX_PIXELS = 160_000_000
@@ -52,15 +52,20 @@ def read_content(path: str | os.PathLike[str]) -> bytes:
 
 def read_image(path: str | os.PathLike[str]) -> Array:
     """Grey (H, W) or BGR (H, W, 3) at the file's own depth, upright by its EXIF tag."""
-    return decode_image(read_content(path), str(path))
+    return _decode(io.BytesIO(read_content(path)), str(path))
 
 
 def decode_image(content: bytes, name: str = "the image") -> Array:
     """As `read_image`, for a file's bytes."""
-    if not content:
+    return _decode(io.BytesIO(content), name)
+
+
+def _decode(content: io.BytesIO, name: str) -> Array:
+    """A stream, so that closing it frees the bytes before the pixels need their room."""
+    if not (start := content.getvalue()[:8]):
         raise FrameError("the file is empty")
     try:
-        file = Tiff(content) if content.startswith(TIFF_SIGNATURES) else _Picture(content)
+        file = Tiff(content) if start.startswith(TIFF_SIGNATURES) else _Picture(content)
         check_size(*file.size)
         if file.has_more_pages:
             log.warning("%s has several pages, and only the first is read", name)
@@ -81,15 +86,14 @@ def decode_image(content: bytes, name: str = "the image") -> Array:
 class _Picture:
     """Any format but TIFF. Pillow reads the header, and OpenCV the pixels."""
 
-    def __init__(self, content: bytes) -> None:
-        header = Image.open(io.BytesIO(content))
+    def __init__(self, content: io.BytesIO) -> None:
+        header = Image.open(content)
         self._content, self._grey = content, Image.getmodebase(header.mode) == "L"
         self.size = header.size
         self.has_more_pages = header.format != "MPO" and getattr(header, "is_animated", False)
 
     def pixels(self) -> Array | None:
-        flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if self._grey else cv2.IMREAD_COLOR)
-        return cv2.imdecode(np.frombuffer(self._content, np.uint8), flags)
+        return decoded(self._content, self.size, grey=self._grey)
 
 
 def is_out_of_memory(error: Exception) -> bool:

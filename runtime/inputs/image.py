@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from ..allocator import note_frame
 from ..arrays import Array
 from ..errors import FrameError
 from ..frames import Frame, Prepared, source_of
@@ -34,7 +35,8 @@ def load_frame(frame: Frame, white_level: int = WHITE) -> Array:
         frame = read_image(frame)
     elif isinstance(frame, bytes):
         frame = decode_image(frame)
-    return checked(frame, white_level)
+    note_frame((pixels := checked(frame, white_level)).nbytes)
+    return pixels
 
 
 class ImagePreprocessing(Record):

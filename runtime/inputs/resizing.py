@@ -110,7 +110,34 @@ def _narrowed(frame: Array, white_level: int) -> Array:
     return cv2.convertScaleAbs(widened(frame, white_level), alpha=1 / 257)
 
 
-def displayable(frame: Array, white_level: int = WHITE) -> Array:
-    """A fresh 8-bit BGR copy, for pictures that people look at."""
-    frame = _narrowed(checked(frame, white_level), white_level)
-    return cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR) if frame.ndim == 2 else frame.copy()
+def fitted(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
+    """A width and a height in the same shape, of which neither is over `max_side`."""
+    zoom = min(1.0, (max_side or max(size)) / max(size))
+    return max(1, round(size[0] * zoom)), max(1, round(size[1] * zoom))
+
+
+def displayable(
+    frame: Array,
+    white_level: int = WHITE,
+    size: tuple[int, int] | None = None,
+    *,
+    is_spare: bool = False,
+) -> Array:
+    """8-bit BGR to draw on, for pictures that people look at. A copy, unless `frame` is spare."""
+    picture = _in_8_bits(checked(frame, white_level), white_level)
+    if size and size != picture.shape[1::-1]:
+        picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    if picture.ndim == 2:
+        return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
+    is_shared = not is_spare and np.may_share_memory(picture, frame)
+    return picture.copy() if is_shared else np.ascontiguousarray(picture)
+
+
+def _in_8_bits(frame: Array, white_level: int) -> Array:
+    """Band by band, since the way there leads through floats."""
+    if frame.dtype == np.uint8:
+        return frame
+    narrow, rows = np.empty(frame.shape, np.uint8), max(1, _BAND_VALUES // frame[0].size)
+    for top in range(0, len(frame), rows):
+        narrow[top : top + rows] = _narrowed(frame[top : top + rows], white_level)
+    return narrow

@@ -1,4 +1,4 @@
-"""Frames at work within bounds. Decoding takes twice an image's size, so large ones take turns."""
+"""Frames at work within bounds. Large files take turns at being decoded."""
 
 import io
 import os
@@ -13,7 +13,7 @@ from typing import TypeVar
 from PIL import Image
 
 from ..frames import Frame
-from ..prefetch import Budget, chunks, prefetch, shares, side_by_side
+from ..prefetch import Budget, chunks, on_a_share, prefetch, shares, side_by_side
 
 Ready = TypeVar("Ready")
 Done = TypeVar("Done")
@@ -52,7 +52,8 @@ def in_batches(
     for large, run in groupby(frames, lambda frame: workers > 1 and _is_large_file(frame)):
         batches: Iterable[Iterable[Done]]
         if large:
-            batches = map(judge, chunks(prefetch(prepare, run, workers=1, ahead=1), size))
+            ahead = prefetch(partial(on_a_share, workers, prepare), run, workers=1, ahead=1)
+            batches = map(judge, chunks(ahead, size))
         else:
             batches = side_by_side(work, chunks(map(taken, run), size), workers)
         for done in batches:
@@ -65,9 +66,9 @@ def _is_large_file(frame: Frame) -> bool:
     return 2 * (megapixels or 0) > _megapixels.units
 
 
-def room_for(frame: Frame) -> AbstractContextManager[None]:
-    """To be held for as long as a file's pixels are."""
-    if shares.get() == 1 or not isinstance(frame, str | os.PathLike | bytes):
+def room_for(frame: Frame, *, in_company: bool = False) -> AbstractContextManager[None]:
+    """To be held for as long as a file's pixels are. A thread with a share is always in company."""
+    if not (in_company or shares.get() > 1) or not isinstance(frame, str | os.PathLike | bytes):
         return nullcontext()
     return _megapixels.taking(_megapixels_in(frame) or _megapixels.units)
 

@@ -10,6 +10,7 @@ from PIL.TiffImagePlugin import PREFIXES, ImageFileDirectory_v2
 
 from ..arrays import Array
 from ..errors import FrameError
+from .pixels import decoded
 
 TIFF_SIGNATURES = tuple(PREFIXES)
 
@@ -22,9 +23,9 @@ _PREMULTIPLIED_ALPHA = 1
 class Tiff:
     """A file's first page."""
 
-    def __init__(self, content: bytes) -> None:
-        self._content, file = content, io.BytesIO(content)
-        self._tags = tags = ImageFileDirectory_v2(file.read(16 if _BIG_TIFF in content[2:4] else 8))
+    def __init__(self, file: io.BytesIO) -> None:
+        self._file, start = file, file.read(16)
+        self._tags = tags = ImageFileDirectory_v2(start if _BIG_TIFF in start[2:4] else start[:8])
         file.seek(tags.next)
         tags.load(file)
         self.size: tuple[int, int] = tags[Tag.ImageWidth], tags[Tag.ImageLength]
@@ -44,13 +45,12 @@ class Tiff:
             )
         if not deep and set(tags.get(Tag.ExtraSamples, ())) - {_PREMULTIPLIED_ALPHA}:
             return self._without_alpha(grey)
-        flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR)
-        image = cv2.imdecode(np.frombuffer(self._content, np.uint8), flags)
+        image = decoded(self._file, self.size, grey=grey)
         if image is not None and deep and meaning == _WHITE_IS_ZERO:  # OpenCV turns up to 8 bits
             return 1 - image if image.dtype.kind == "f" else np.invert(image)
         return image
 
     def _without_alpha(self, grey: bool) -> Array:
         """OpenCV would multiply the colours by it."""
-        image = np.array(Image.open(io.BytesIO(self._content)).convert("L" if grey else "RGB"))
+        image = np.array(Image.open(self._file).convert("L" if grey else "RGB"))
         return image if grey else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)

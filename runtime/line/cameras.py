@@ -33,9 +33,9 @@ class Camera:
 
     def get(self, timeout_s: float) -> Shot | None:
         shot = self.source.get(timeout_s)
-        if shot and shot.image is not None:  # camera SDKs write the next frame over this one
+        if shot and shot.image is not None and self.source.reuses_buffer:
             shot = replace(shot, image=shot.image.copy())
-        self.latest = shot or self.latest
+        self.latest = shot.packed() if shot else self.latest
         return shot
 
     def file_of(self, shot: Shot) -> Path | None:

@@ -80,10 +80,10 @@ class _ViewModel:
 
     def is_fit(self, shot: Shot) -> bool:
         """Whether the frame is well lit and sharp. This runs no network."""
-        if shot.image is None:
+        if (image := shot.pixels()) is None:
             return False
         try:
-            frame = self.scorer.prepare(shot.image)
+            frame = self.scorer.prepare(image)
             self.scorer.design.gates.check(frame.brightness, frame.sharpness, passes=True)
         except GpndError:
             return False

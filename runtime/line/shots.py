@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from time import monotonic
 from typing import Literal
 
+from ..allocator import LARGE_BYTES
 from ..arrays import Array
 from ..errors import GpndError
+from ..inputs.decoding import decode_image
 
 Clock = Callable[[], float]  # seconds that never go back; tests bring their own
 
@@ -37,6 +39,25 @@ class Shot:
     camera_time_s: float | None = None  # on the camera's own clock
     content: bytes | None = field(default=None, repr=False)  # of its file, even a broken one
     fingerprint: str | None = None  # of that file's name and bytes, which a restart leaves alone
+    is_as_filed: bool = False  # `image` is just what `content` decodes to
+    is_packed: bool = False  # it has a frame but no `image`, so ask `pixels`
+
+    def packed(self) -> "Shot":
+        """For keeping: without a large image that its file can give again."""
+        if self.is_as_filed and self.image is not None and self.image.nbytes > LARGE_BYTES:
+            return replace(self, image=None, is_packed=True)
+        return self
+
+    def pixels(self) -> Array | None:
+        return decode_image(self.content) if self.is_packed and self.content else self.image
+
+    @property
+    def has_frame(self) -> bool:
+        return self.is_packed or self.image is not None
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.content or b"") + (0 if self.image is None else self.image.nbytes)
 
 
 class Source:
@@ -46,12 +67,13 @@ class Source:
     live = True
     ended = False
     dropped = 0
+    reuses_buffer = True  # as camera SDKs do, which write the next frame over this one
     # How a frame is matched to its trigger: by "time" if the camera runs freely, by "order" if it
     # takes one picture for each trigger, and by "sequence" if it also numbers them.
     paired_by: Literal["time", "order", "sequence"] = "time"
 
     def get(self, timeout_s: float) -> Shot | None:
-        """The next shot, or None if none comes in time. The next call may reuse its buffer."""
+        """The next shot, or None if none comes in time."""
         raise NotImplementedError
 
     def outage(self, latest: Shot | None) -> str | None:

@@ -115,7 +115,7 @@ class Station:
         failed = self.current if "frames" in self.alarms.active else None
         if failed and self.models.ready and self.clock() >= self._next_look:
             self._next_look = self.clock() + _LOOK_S
-            then = {view.name: view.shot for view in failed.views if view.shot.image is not None}
+            then = {view.name: view.shot for view in failed.views if view.shot.has_frame}
             if not self.models.are_fit(then) and self.models.are_fit(self.cameras.latest):
                 self.alarms.note_frame(None)
 
@@ -162,7 +162,7 @@ class Station:
         self.alarms.set("reject_run", self._reject_run.cause)
 
     def _record(self, sighted: Sighted, outcomes: Outcomes) -> LineVerdict:
-        self.latest = verdict = LineVerdict(
+        verdict = LineVerdict(
             run=self.run,
             number=self.counts.total() + 1,
             views=tuple(ViewVerdict(v, sighted.shots[v], outcomes[v]) for v in self.models.views),
@@ -173,10 +173,11 @@ class Station:
             dropped=self.cameras.dropped,
             as_of=sighted.as_of,
         )
+        self.latest = kept = verdict.packed()
         self._count(verdict)
         if not verdict.shot.backlog:
             self.alarms.note_frame(self._unexplained_error(verdict))
-            self.current, self.standing = verdict, verdict if self._can_inspect() else None
+            self.current, self.standing = kept, kept if self._can_inspect() else None
         return verdict
 
     def _count(self, verdict: LineVerdict) -> None:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -78,6 +78,23 @@ class LineVerdict:
     @property
     def outcome(self) -> Result | Fault:
         return self.worst.outcome
+
+    @property
+    def nbytes(self) -> int:
+        """Of its frames. Views of one camera share theirs."""
+        return sum(
+            {
+                id(view.shot.content or view.shot.image): view.shot.nbytes for view in self.views
+            }.values()
+        )
+
+    def packed(self) -> "LineVerdict":
+        """For keeping, with its shots packed."""
+        shots = [view.shot.packed() for view in self.views]
+        if not any(shot.is_packed for shot in shots):
+            return self
+        views = (replace(view, shot=shot) for view, shot in zip(self.views, shots, strict=True))
+        return replace(self, views=tuple(views))
 
     @property
     def error(self) -> str | None:

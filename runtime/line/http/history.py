@@ -7,6 +7,9 @@ from typing import Any
 
 import cv2
 
+from ...allocator import LARGE_BYTES
+from ...errors import FrameError
+from ...inputs.decoding import encode_image
 from ...inputs.image import of_images
 from ...verdicts import is_flagged
 from ..models import Models
@@ -17,6 +20,7 @@ from ..verdicts import LineVerdict
 _RECENT, _NOT_PASSED, _REJECTS = 1000, 200, 8
 _SHELF_BYTES = 64_000_000
 _LARGEST_PX = 2400  # that the page shows
+_REDUCED_BYTES = 3 * _LARGEST_PX**2 * 3 // 4  # what such a picture counts as
 
 
 @dataclass(eq=False)
@@ -41,7 +45,8 @@ class Kept:
     @property
     def size(self) -> int:
         """In bytes. Views of one camera share their frame."""
-        return sum({id(p.image): p.image.nbytes for p in self.pictures.values()}.values())
+        images = {id(picture.image): picture.image for picture in self.pictures.values()}.values()
+        return sum(_REDUCED_BYTES if isinstance(each, bytes) else each.nbytes for each in images)
 
     def goes_on_from(self, earlier: "Kept") -> bool:
         """A fault gives error upon error, and those are of no part in particular."""
@@ -53,11 +58,11 @@ class Kept:
 
 def _reduced(picture: Picture) -> Picture:
     """A few frames of 20 megapixels would take more memory than all the rest of the station."""
-    image = picture.image
-    if image.nbytes > _SHELF_BYTES / 4 and (zoom := _LARGEST_PX / max(image.shape)) < 1:
-        with suppress(cv2.error):  # a user's own source may give an array that is no image
-            image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    return replace(picture, image=image)
+    if isinstance(picture.image, bytes) or picture.image.nbytes > LARGE_BYTES:
+        with suppress(FrameError, cv2.error):  # a user's own source may give what is no image
+            shown = picture.drawn(heat=False, max_side=_LARGEST_PX)
+            return replace(picture, image=encode_image(shown, ".jpg"))
+    return picture
 
 
 class _Shelf:
@@ -90,9 +95,19 @@ class History:
         self.version = 0  # grows with each change
         # Apart, so that neither passes, a backlog nor a fault push a reject's frame out.
         self._flagged, self._errors, self._others = _Shelf(_REJECTS), _Shelf(4), _Shelf(4)
+        self._output: Output[Kept] | None = None
 
     def output(self) -> Output[Kept]:
-        return Output("http", self._add, lambda v: Kept.of(v, self._models), capacity=16)
+        self._output = Output("http", self._add, lambda v: Kept.of(v, self._models), capacity=16)
+        return self._output
+
+    def of(self, verdict: LineVerdict) -> Kept:
+        """A packed verdict's frames are taken from here, which spares decoding them whole."""
+        if self._output and any(view.shot.is_packed for view in verdict.views):
+            self._output.catch_up()
+            if (kept := self.get(verdict.id)) and kept.pictures:
+                return kept
+        return Kept.of(verdict, self._models)
 
     def _add(self, kept: Kept) -> None:
         verdict = kept.fields["verdict"]

@@ -30,11 +30,11 @@ def setup_app(station: Station, token: str | None = None) -> FastAPI:
     def frame(x: Pixels = 0, y: Pixels = 0, w: Pixels = 0, h: Pixels = 0) -> Response:
         """The newest frame as a JPEG. X-Frame has its true size, and the figures of this box."""
         shot = camera.latest
-        if (outage := station.cameras.outage) or not shot or shot.image is None:
+        if (outage := station.cameras.outage) or not shot or (image := shot.pixels()) is None:
             raise HTTPException(503, outage or (shot and shot.error) or "none has come yet")
-        white_level = white.level(shot.image)
+        white_level = white.level(image)
         try:
-            pixels = checked(shot.image, white_level)
+            pixels = checked(image, white_level)
         except FrameError as error:
             raise HTTPException(503, str(error)) from None
         shown = _shrunk(pixels, white_level)

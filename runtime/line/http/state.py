@@ -82,7 +82,7 @@ def _pictures(kept: Kept, heat: bool) -> dict[str, str]:
 
 def _state(station: Station, history: History, heat: bool, shown: str | None) -> dict[str, Any]:
     now, counts = _Moment.of(station, history), dict(station.live_counts)
-    kept = now.verdict and Kept.of(now.verdict, station.models)
+    kept = now.verdict and history.of(now.verdict)
     return {
         **{key: now.status[key] for key in _SHOWN_AS_IS},
         "tag": now.tag,

@@ -55,11 +55,14 @@ class Output(Generic[Item]):
         if (item := self._select(verdict)) is None:
             return
         if self._queue.qsize() < self._queue.maxsize / (2 if self._is_minor(item) else 1):
-            self._queued += 1
-            self._queue.put(item)
+            self._enqueue(item)
         else:
             self._overflowed += 1
             self.trouble = "it is too slow, and verdicts are being dropped"
+
+    def _enqueue(self, item: Item) -> None:
+        self._queued += 1
+        self._queue.put(item)
 
     def report(self, alarms: Alarms) -> None:
         alarms.set(self.name, self.concern or self.trouble)
@@ -68,9 +71,8 @@ class Output(Generic[Item]):
         if gives_way and sys.platform == "linux":  # where each thread has its own priority
             os.nice(_NICER)
         while True:
-            item = self._queue.get()
             try:
-                self._write(item)
+                self._write(self._queue.get())  # with no name, which would keep its frames
                 if self._queue.empty():
                     self.trouble = None
             except Exception as error:  # whatever it is, the thread must live to try the next

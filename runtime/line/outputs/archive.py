@@ -13,7 +13,7 @@ from ...verdicts import is_flagged
 from ..shots import Shot
 from ..sources.hot_folder.arrivals import REMEMBERED, Memory
 from ..verdicts import LineVerdict, ViewVerdict
-from . import Output
+from .parking import PictureOutput
 from .pictures import Picture, encoded, file_stem, view_files
 
 _OWN_NAME = re.compile(
@@ -38,9 +38,15 @@ def save_shot(verdict: LineVerdict, folder: Path) -> Path:
 def _pictures(verdict: LineVerdict) -> Iterator[tuple[str, bytes]]:
     """Of each view that was judged, under that view's own verdict."""
     for view in verdict.views:
-        if isinstance(view.outcome, Result) and (image := view.shot.image) is not None:
+        if isinstance(view.outcome, Result) and view.shot.has_frame:
             stem, picture = _stem(verdict, view), Picture.of(view, None)
-            yield from view_files(view.outcome.verdict, stem, encoded(image), picture)
+            yield from view_files(view.outcome.verdict, stem, _original(view.shot), picture)
+
+
+def _original(shot: Shot) -> tuple[str, bytes]:
+    pixels = shot.pixels()
+    assert pixels is not None
+    return encoded(pixels)
 
 
 class _SavedFiles:
@@ -95,9 +101,9 @@ class RejectArchive:
             self._files[0][0].unlink(missing_ok=True)
             self._bytes -= self._files.popleft()[1]
 
-    def output(self) -> Output[LineVerdict]:
-        return Output("rejects", self.save, _if_flagged, capacity=16, gives_way=True)
+    def output(self) -> PictureOutput:
+        return PictureOutput("rejects", self.save, _is_flagged, 16, self._folder)
 
 
-def _if_flagged(verdict: LineVerdict) -> LineVerdict | None:
-    return verdict if any(is_flagged(view.outcome.verdict) for view in verdict.views) else None
+def _is_flagged(verdict: LineVerdict) -> bool:
+    return any(is_flagged(view.outcome.verdict) for view in verdict.views)

@@ -12,10 +12,10 @@ import numpy as np
 from ...arrays import Array
 from ...errors import FrameError
 from ...explain.heatmap import HeatGrid
-from ...inputs.decoding import encode_image
+from ...inputs.decoding import decode_image, encode_image
 from ...inputs.image import ImagePreprocessing
 from ...inputs.masks import stretched
-from ...inputs.resizing import WHITE, displayable
+from ...inputs.resizing import WHITE, displayable, fitted
 from ...result import Result
 from ...verdicts import is_flagged
 from ..parts import in_file_name
@@ -70,13 +70,13 @@ def restored_heat(stored: bytes, preprocessing: ImagePreprocessing) -> HeatGrid:
 class Picture:
     """A frame, with all that it takes to show it."""
 
-    image: Array
+    image: Array | bytes  # a file is decoded for each drawing, and then drawn on with no copy
     preprocessing: ImagePreprocessing | None = None  # of its model, if one was active
     grid: HeatGrid | None = None  # of a reject or a review
 
     @classmethod
     def of(cls, view: ViewVerdict, preprocessing: ImagePreprocessing | None) -> "Picture | None":
-        image = view.shot.image
+        image = view.shot.content if view.shot.is_packed else view.shot.image
         return None if image is None else cls(image, preprocessing, _heat_of(view))
 
     def drawn(
@@ -86,17 +86,21 @@ class Picture:
         if heat and self.grid:
             picture = self.grid.overlay(self.image, self.grid.regions(), max_side)
         else:
-            picture = _fitted(self._in_8_bits(), max_side)
+            picture = self._plain(max_side)
         if inspected and self.preprocessing:
             _draw_inspected(picture, self.preprocessing)
         return picture
 
-    def _in_8_bits(self) -> Array:
+    def _plain(self, max_side: int | None) -> Array:
+        image = decode_image(self.image) if isinstance(self.image, bytes) else self.image
+        size = fitted(image.shape[1::-1], max_side) if image.ndim > 1 and image.size else None
         try:
             white_level = self.preprocessing.white_level if self.preprocessing else WHITE
-            return displayable(self.image, white_level)
+            return displayable(image, white_level, size, is_spare=image is not self.image)
         except FrameError:  # the values are out of range, which is why the verdict is an error
-            return displayable(cv2.normalize(self.image, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U))
+            return displayable(
+                cv2.normalize(image, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U), size=size
+            )
 
 
 def view_files(
@@ -107,13 +111,6 @@ def view_files(
     yield f"gpnd-{verdict}-{stem}{suffix}", content
     if picture and picture.grid:
         yield f"gpnd-{verdict}-{stem}-overlay.jpg", encode_image(picture.drawn(), ".jpg")
-
-
-def _fitted(picture: Array, max_side: int | None) -> Array:
-    height, width = picture.shape[:2]
-    zoom = min(1.0, max_side / max(width, height)) if max_side else 1
-    size = max(1, round(width * zoom)), max(1, round(height * zoom))
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
 
 
 def _draw_inspected(picture: Array, preprocessing: ImagePreprocessing) -> None:

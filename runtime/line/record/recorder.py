@@ -7,6 +7,7 @@ from typing import Any
 from ...inputs.image import of_images
 from ..models import Models
 from ..outputs import Output
+from ..outputs.parking import PictureOutput
 from ..outputs.pictures import lossless, stored_heat
 from ..parts import in_file_name
 from ..verdicts import LineVerdict
@@ -34,8 +35,8 @@ class Recorder:
         self._known: dict[str, tuple[Setup, str]] = {}  # each view's latest, and its key
         self._rows = Output("record", self._add_row, self._row, 10_000)
         self._lacks_room = False  # for the latest picture that was not of a pass
-        self._pictures = Output(
-            "pictures", self._add_pictures, lambda v: v, 24, is_minor=_has_passed, gives_way=True
+        self._pictures = PictureOutput(
+            "pictures", self._add_pictures, lambda _: True, 24, folder, is_minor=_has_passed
         )
         self.outputs: list[Output[Any]] = [self._rows, self._pictures]
         try:

@@ -29,6 +29,7 @@ Driver = TypeVar("Driver", bound=Connection)
 class Reconnecting(Source, Generic[Driver]):
     """The first connection must succeed. It starts at once, so set a subclass's state up first."""
 
+    reuses_buffer = False
     _trouble: str | None = None  # why the last connection ended
 
     def __init__(self, name: str, connect: Callable[[], Driver], stall_s: float) -> None:

@@ -13,7 +13,7 @@ log = logging.getLogger("gpnd")
 class VideoFile(Source):
     """Every frame, and then the end."""
 
-    live = False
+    live = reuses_buffer = False
 
     def __init__(self, path: Path) -> None:
         self.name, self._count = str(path), 0

@@ -119,7 +119,8 @@ class OnPresence(Picker):
         if touching:
             return replace(shot, error=_TOUCHING)
         assert shot.image is not None
-        return replace(shot, image=self._gate.alone(shot.image, scene, blob))
+        alone = self._gate.alone(shot.image, scene, blob)
+        return shot if alone is shot.image else replace(shot, image=alone, is_as_filed=False)
 
     def _is_several(self, blob: Blob) -> bool:
         too_large = self._areas and blob.area > _TWO_PARTS * median(self._areas)

@@ -29,6 +29,8 @@ class HotFolder(Source):
     paused, so it is taken as it is only after `stall_s` without a change.
     """
 
+    reuses_buffer = False
+
     def __init__(
         self,
         folder: Path,
@@ -137,6 +139,7 @@ class HotFolder(Source):
             sequence=self._sequence(arrival.path),
             content=content or None,
             fingerprint=fingerprint(arrival.path, content),
+            is_as_filed=True,
         )
 
     def _sequence(self, path: str) -> int | None:
