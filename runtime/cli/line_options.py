@@ -15,7 +15,7 @@ from ..line.settings import Address, CameraSetup, LineSettings
 from ..line.shots import LineError
 from ..line.sources.camera import CameraSettings
 from ..line.verdicts import ONLY_VIEW
-from .options import together
+from .options import NAMING_FILES, together
 
 Options = dict[str, Any]  # by the names of a command's parameters
 
@@ -54,6 +54,7 @@ address_option = partial(click.option, callback=_address, metavar="[HOST:]PORT")
 line_options = together(
     click.option(
         "--camera",
+        type=NAMING_FILES,
         envvar="GPND_CAMERA",
         help="An index, genicam://SERIAL, a stream URL, a video file or a hot folder.",
     ),
@@ -81,11 +82,13 @@ line_options = together(
     ),
     click.option(
         "--sequence-in-name",
+        type=NAMING_FILES,
         metavar="PATTERN",
         help="Pair a hot folder's files with triggers by name, as in 'part_{sequence}_*.png'.",
     ),
     click.option(
         "--part-in-name",
+        type=NAMING_FILES,
         metavar="PATTERN",
         help="Where a hot folder's file names hold the part's id, as in '{part}_top.png'.",
     ),

@@ -13,15 +13,17 @@ from typing import Any, TypeVar, get_args
 import click
 
 from ..errors import GpndError
-from ..explain.text import FORMATS, printable
+from ..explain.text import FORMATS, is_unicode, printable
 from ..inputs.decoding import is_out_of_memory
 from ..scorer import default_model
 from ..scoring.engine import Device
 from ..verdicts import EXIT_ERROR
 
 EXIT_INTERRUPTED = 130
+_NOT_UNICODE = "it is not text in UTF-8: check the encoding of the terminal or the script"
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
+NAMING_FILES = click.UNPROCESSED  # text that, like a file's name, need not be UTF-8
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 log = logging.getLogger("gpnd")
@@ -34,15 +36,17 @@ class _OneLine(logging.Formatter):
 
 
 class Command(click.Command):
-    """Refuses repeated options, logs to standard error, and ends any failure with exit code 2."""
+    """Refuses repeats and garbled text, logs to standard error, and ends a failure with code 2."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Click itself would keep the last of an option's values, and drop the others."""
-        given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
-        for option, times in given.items():
+        values, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
             if times > 1 and isinstance(option, click.Option) and not option.multiple:
                 name = "/".join(option.opts + option.secondary_opts)
                 ctx.fail(f"{name} is given {times} times, but can be given only once")
+            if option.type is click.STRING and not is_unicode("".join(values[option.name or ""])):
+                raise click.BadParameter(_NOT_UNICODE, ctx, option)
         with _reporting(ctx):
             return super().parse_args(ctx, args)
 

@@ -19,7 +19,7 @@ from ..line.station import Station
 from ..scorer import Scorer
 from ..verdicts import EXIT_ERROR, in_words
 from .line_options import Options, line_options, line_settings, on_signal
-from .options import FOLDER, Command, format_option, log, scorer_options
+from .options import FOLDER, NAMING_FILES, Command, format_option, log, scorer_options
 from .station_file import StationFile
 
 
@@ -44,6 +44,7 @@ def _named(
 @click.option(
     "--product",
     "products",
+    type=NAMING_FILES,
     multiple=True,
     callback=_named,
     metavar="NAME=FOLDER",

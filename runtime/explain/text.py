@@ -39,6 +39,11 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def is_unicode(text: str) -> bool:
+    """False if it came from bytes that are not UTF-8, as a name or an argument can."""
+    return not any("\ud800" <= character <= "\udfff" for character in text)
+
+
 def _csv_cell(value: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
     if isinstance(value, bool | dict | list):

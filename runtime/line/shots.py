@@ -10,6 +10,7 @@ from typing import Literal
 from ..allocator import LARGE_BYTES
 from ..arrays import Array
 from ..errors import GpndError
+from ..explain.text import is_unicode
 from ..inputs.decoding import decode_image
 
 Clock = Callable[[], float]  # seconds that never go back; tests bring their own
@@ -99,6 +100,13 @@ class Source:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def for_a_driver(address: str) -> str:
+    """OpenCV crashes on text that is not UTF-8."""
+    if not is_unicode(address):
+        raise LineError(f"cannot open {redacted(address)}: its name is not text in UTF-8")
+    return address
 
 
 def redacted(url: str) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...errors import needs_extra
-from ..shots import LineError, Source, redacted
+from ..shots import LineError, Source, for_a_driver, redacted
 from .camera import CameraSettings
 from .hot_folder.source import HotFolder
 from .opencv import open_stream, open_usb, silence_opencv
@@ -28,11 +28,11 @@ def open_source(
     if text.startswith(GENICAM):
         with needs_extra("genicam"):
             from .genicam.connection import open_genicam
-        return open_genicam(text, text.removeprefix(GENICAM), settings, stall_s)
+        return open_genicam(for_a_driver(text), text.removeprefix(GENICAM), settings, stall_s)
     if "://" in text:
-        return open_stream(text, settings, stall_s)
+        return open_stream(for_a_driver(text), settings, stall_s)
     if (path := Path(text)).is_char_device():
-        return open_usb(text, settings, stall_s)
+        return open_usb(for_a_driver(text), settings, stall_s)
     if settings != CameraSettings():
         raise LineError("camera settings apply to a camera, not to a file or a folder")
     if path.is_dir():

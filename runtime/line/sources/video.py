@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 
-from ..shots import LineError, Shot, Source
+from ..shots import LineError, Shot, Source, for_a_driver
 
 log = logging.getLogger("gpnd")
 
@@ -17,7 +17,7 @@ class VideoFile(Source):
 
     def __init__(self, path: Path) -> None:
         self.name, self._count = str(path), 0
-        self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+        self._capture = cv2.VideoCapture(for_a_driver(str(path.absolute())), cv2.CAP_FFMPEG)
         if not self._capture.isOpened():
             raise LineError(f"cannot open {path}: it is damaged, or is not a video")
 
