@@ -36,6 +36,15 @@ def verdict_of(log_density: float, gamma: float, review_gamma: float | None = No
     return "pass" if review_gamma is None or passes(log_density, review_gamma) else "review"
 
 
+def by_verdict(
+    log_density: Floats, gamma: float, review_gamma: float | None
+) -> dict[Judgement, NDArray[np.bool_]]:
+    """As `verdict_of`: which of many scores have each."""
+    rejected = ~passes(log_density, gamma)
+    passed = ~rejected & passes(log_density, gamma if review_gamma is None else review_gamma)
+    return {"pass": passed, "review": ~(passed | rejected), "reject": rejected}
+
+
 def is_flagged(verdict: str) -> bool:
     """The frame was scored and did not pass, so there is something to show and to keep."""
     return verdict not in ("pass", "error")

@@ -1,4 +1,4 @@
-"""`score` on tables. Most rows pass, and the line for such a row needs no whole `Result`."""
+"""`score` on tables. Only a row that cannot be scored with its block takes the usual way."""
 
 import gc
 from collections.abc import Iterable, Iterator
@@ -7,20 +7,23 @@ from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 
-from ..explain.text import LineWriter, judged_line
-from ..frames import Frame, Prepared
-from ..inputs.tables.lines import Line
+from ..arrays import Array, Floats
+from ..explain.text import LineWriter
+from ..inputs.tables.lines import Line, Table
 from ..inputs.tables.row import RowPreprocessing
 from ..prefetch import chunks, side_by_side
 from ..result import Fault
 from ..scorer import Scorer
-from ..verdicts import Verdict, passes
+from ..scoring.kinds import Rows
+from ..verdicts import Verdict, by_verdict
 from .files import contents
+from .row_lines import Alike, RowLines
 
-_Text = tuple[Verdict, str]
+_Texts = tuple[list[Verdict], list[str]]
 _MOST_WORKERS = 2  # half of the work is Python's, which runs on one thread at a time
 
 
@@ -31,10 +34,9 @@ def write_rows(
     faults: list[Fault] = []
     tables = groupby(contents(scorer, rows.lines, paths, faults), itemgetter(0))
     blocks = (block for _, lines in tables for block in chunks(lines, scorer.design.batch_size))
-    work = partial(_texts, scorer, rows, writer)
+    work = partial(_texts, scorer, rows, writer, RowLines(scorer, rows, writer))
     with _collecting_seldom():
-        for texts in side_by_side(work, blocks, min(scorer.workers, _MOST_WORKERS)):
-            verdicts, lines = zip(*texts, strict=True)
+        for verdicts, lines in side_by_side(work, blocks, min(scorer.workers, _MOST_WORKERS)):
             writer.write_lines(lines)
             yield from verdicts
     for fault in faults:
@@ -54,26 +56,40 @@ def _collecting_seldom() -> Iterator[None]:
 
 
 def _texts(
-    scorer: Scorer, rows: RowPreprocessing, writer: LineWriter, block: list[Line]
-) -> list[_Text]:
-    values, gamma = rows.prepare_block(block), scorer.gamma
-    is_sound, scores = np.isfinite(values.sum(axis=1)), np.full(len(block), np.nan)
-    if writer.format == "table" and is_sound.any():
-        scores[is_sound] = scorer.formula.of_samples(values[is_sound])
-    passed = np.isfinite(scores) & passes(scores, scorer.threshold.pass_mark)
+    scorer: Scorer, rows: RowPreprocessing, writer: LineWriter, spell: RowLines, block: list[Line]
+) -> _Texts:
+    verdicts, lines = np.full((2, len(block)), None, object)
+    for places, alike in _judged(scorer, rows, block):
+        verdicts[places], lines[places] = alike.verdict, list(spell(alike))
+    left = [place for place, line in enumerate(lines) if line is None]
+    outcomes = scorer.score_each([Table.row(*block[place]) for place in left])
+    for place, outcome in zip(left, outcomes, strict=True):  # which say what is wrong with them
+        verdicts[place], lines[place] = outcome.verdict, writer.line(outcome.as_dict())
+    return verdicts.tolist(), lines.tolist()
 
-    def frame(index: int) -> Frame:
-        table, number, cells = block[index]
-        sound = is_sound[index]
-        return Prepared(table.source(number), values[index]) if sound else table.row(number, cells)
 
-    others = scorer.score_each(list(map(frame, np.flatnonzero(~passed).tolist())))
-    in_full = ((outcome.verdict, writer.line(outcome.as_dict())) for outcome in others)
-    return [
-        ("pass", judged_line("pass", score, gamma, table.source(number)))
-        if has_passed
-        else next(in_full)
-        for (table, number, _), score, has_passed in zip(
-            block, scores.tolist(), passed.tolist(), strict=True
-        )
-    ]
+def _judged(
+    scorer: Scorer, rows: RowPreprocessing, block: list[Line]
+) -> Iterator[tuple[Array, Alike]]:
+    """The rows that have a score, by verdict and with their places in the block."""
+    start, values = perf_counter(), rows.prepare_block(block)
+    if not len(sound := np.flatnonzero(np.isfinite(values.sum(axis=1)))):
+        return
+    terms, novelty = _scored(scorer, values[sound])
+    each_ms, scores = 1e3 * (perf_counter() - start) / len(block), terms.sum(axis=1)
+    numbers = np.fromiter(map(itemgetter(1), block), int, len(block))[sound]
+    has_score = np.isfinite(scores) & np.isfinite(novelty.sum(axis=1))
+    threshold = scorer.threshold
+    for verdict, has_it in by_verdict(scores, threshold.gamma, threshold.review_gamma).items():
+        if (own := has_it & has_score).any():
+            alike = Alike(block[0][0], verdict, numbers[own], terms[own], novelty[own], each_ms)
+            yield sound[own], alike
+
+
+@np.errstate(all="ignore")
+def _scored(scorer: Scorer, values: Floats) -> tuple[Floats, Floats]:
+    """(B, 3) terms, and (B, m) squared deviations."""
+    design, (terms, residual) = scorer.design, scorer.formula.of_samples(values)
+    assert isinstance(design, Rows)
+    located = design.located(terms, residual, scorer.manifest.density.residual_deviation)
+    return terms, design.novelty(values, located)

@@ -132,7 +132,11 @@ class Rows(Design):
     def explanation(
         self, frame: Prepared, located: Floats, heat_scale: float, everywhere: bool
     ) -> dict[str, Any]:
-        return {"columns": self.preprocessing.contributions(frame.values**2 + located**2)}
+        return {"columns": self.preprocessing.contributions(self.novelty(frame.values, located))}
+
+    def novelty(self, values: Floats, located: Floats) -> Floats:
+        """Squared deviations: from the usual value, and from what the other values lead to."""
+        return values**2 + located**2
 
 
 AnyDesign = Annotated[Patches | WholeImage | Rows, Field(discriminator="kind")]

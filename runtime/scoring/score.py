@@ -100,11 +100,10 @@ class Score:
         """`values` is B prepared frames, stacked."""
         return self.judge(self.manifold.rebuild(values, watch), lessons, watch)
 
-    def of_samples(self, values: Array) -> Floats:
-        """(B,) log densities, which are the whole score if there is no other part and no lesson."""
-        terms, _ = self.manifold.scores(self.manifold.place(values), self.density)
-        total: Floats = terms.sum(axis=1)
-        return total
+    def of_samples(self, values: Array) -> tuple[Floats, Floats]:
+        """(B, 3) terms, the whole score if there is no other part or lesson, and the residuals."""
+        placed = self.manifold.place(values)
+        return self.manifold.scores(placed, self.density)[0], placed.residual
 
     @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
     def judge(self, rebuilt: Rebuilt, lessons: Lessons, watch: Stopwatch | None = None) -> Scores:

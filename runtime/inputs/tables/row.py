@@ -131,3 +131,11 @@ class RowPreprocessing(Record):
         total = sum(squares) or 1.0
         largest = sorted(range(len(squares)), key=squares.__getitem__, reverse=True)[:_LISTED]
         return {self.columns[index].name: round(squares[index] / total, 4) for index in largest}
+
+    def largest_shares(self, novelty: Floats) -> tuple[Array, Floats]:
+        """As `contributions`, for (B, m): the columns' indices, and their shares."""
+        squares = np.add.reduceat(novelty, self._starts[:-1], axis=1).astype(np.float64)
+        largest = np.argsort(-squares, axis=1, kind="stable")[:, :_LISTED]
+        total = squares.sum(axis=1, keepdims=True)
+        shares = np.take_along_axis(squares, largest, axis=1) / np.where(total, total, 1)
+        return largest, shares.round(4)
