@@ -79,7 +79,7 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, as in a JSON line."""
-        regions = [asdict(region) for region in self.regions]
+        regions = [dict(vars(region)) for region in self.regions]
         return {
             "source": self.source,
             "verdict": self.verdict,

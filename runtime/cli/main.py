@@ -1,19 +1,30 @@
 """gpnd-runtime."""
 
+from importlib import import_module
+
 import click
 
 from ..allocator import own_the_process
-from .capture import capture
-from .find import find
-from .info import info
-from .machine.bench import bench
-from .machine.cameras import cameras
-from .score import score
-from .serve import serve
-from .watch import watch
+
+_MODULES = {
+    **{name: name for name in ("capture", "find", "info", "score", "serve", "watch")},
+    **{name: f"machine.{name}" for name in ("bench", "cameras")},
+}
 
 
-@click.group(commands=[score, info, bench, watch, find, capture, cameras, serve])
+class _Commands(click.Group):
+    """Each is imported when it is asked for, so that `score` does not wait for the station."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for name in [cmd_name] if cmd_name in _MODULES else _MODULES:  # all, to suggest one
+            self.add_command(getattr(import_module(f".{_MODULES[name]}", __package__), name))
+        return super().get_command(ctx, cmd_name)
+
+
+@click.group(cls=_Commands)
 @click.version_option(package_name="gpnd")
 def main() -> None:
     """Judge images, camera frames or table rows with an exported model."""

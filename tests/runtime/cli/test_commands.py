@@ -105,7 +105,10 @@ def test_csv_holds_all_that_a_json_line_does(patch_model, data):
 def all_commands():
     scripts = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
     for entry in map(pkgutil.resolve_name, scripts.values()):
-        yield from entry.commands.values() if isinstance(entry, click.Group) else [entry]
+        if isinstance(entry, click.Group):
+            yield from (entry.get_command(None, name) for name in entry.list_commands(None))
+        else:
+            yield entry
 
 
 @pytest.mark.parametrize("entry", list(all_commands()), ids=lambda entry: entry.name)
