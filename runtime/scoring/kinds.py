@@ -136,7 +136,7 @@ class Rows(Design):
 
     def novelty(self, values: Floats, located: Floats) -> Floats:
         """Squared deviations: from the usual value, and from what the other values lead to."""
-        return values**2 + located**2
+        return np.asarray(values**2 + located**2)
 
 
 AnyDesign = Annotated[Patches | WholeImage | Rows, Field(discriminator="kind")]

@@ -12,7 +12,6 @@ from ..verdicts import LineVerdict
 
 Item = TypeVar("Item")
 
-_PATIENCE_S = 3
 _NICER = 10  # a tenth of a core that the loop wants too, and all of one that is free
 
 
@@ -23,6 +22,8 @@ class Output(Generic[Item]):
     Items that are minor get only half of the queue, so that they never crowd out the others.
     One that `gives_way` has much to compute, and leaves the cores to the scoring first.
     """
+
+    patience_s = 3  # with one item, when it is closed
 
     def __init__(
         self,
@@ -97,7 +98,7 @@ class Output(Generic[Item]):
     def close(self) -> None:
         """Wait for as long as the queue moves. What is left counts as lost."""
         with self._progress:
-            while self.backlog and self._progress.wait(_PATIENCE_S):
+            while self.backlog and self._progress.wait(self.patience_s):
                 pass
             self._overflowed += self.backlog
 

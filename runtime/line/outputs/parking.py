@@ -49,6 +49,8 @@ class Waiting:
 class PictureOutput(Output[Waiting]):
     """Its queue holds as many large frames as small ones, and in no more memory."""
 
+    patience_s = 15  # a busy PC takes several seconds to encode 20 megapixels
+
     def __init__(
         self,
         name: str,

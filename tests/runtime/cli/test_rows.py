@@ -88,4 +88,4 @@ def test_lines_for_programs_hold_all_that_a_result_holds(vector_model, tables, t
     for line, wanted in zip(
         leaves(given, format), leaves(expected.getvalue(), format), strict=True
     ):
-        assert line == pytest.approx(wanted, rel=1e-4, abs=0.01)
+        assert line == [pytest.approx(x, 1e-4, 0.01) if type(x) is float else x for x in wanted]
