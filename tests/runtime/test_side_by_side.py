@@ -177,5 +177,5 @@ def test_the_page_keeps_a_very_large_frame_smaller(two, paths):
     (station := Station(source, models)).outputs.append(output := history.output())
     next(station.step(0))
     output.catch_up()
-    assert history.latest.picture(None).image.shape == (1800, 2400, 3)
+    assert history.latest.picture(None).drawn(heat=False).shape == (1800, 2400, 3)
     assert history.latest.picture(None).drawn(max_side=960).shape == (720, 960, 3)

@@ -72,16 +72,19 @@ class Output(Generic[Item]):
         if gives_way and sys.platform == "linux":  # where each thread has its own priority
             os.nice(_NICER)
         while True:
-            try:
-                self._write(self._queue.get())  # with no name, which would keep its frames
-                if self._queue.empty():
-                    self.trouble = None
-            except Exception as error:  # whatever it is, the thread must live to try the next
-                self._failed += 1
-                self.trouble = str(error) or type(error).__name__
-            with self._progress:
-                self._handled += 1
-                self._progress.notify_all()
+            self._handle(self._queue.get())  # a name here would keep its frames until the next
+
+    def _handle(self, item: Item) -> None:
+        try:
+            self._write(item)
+            if self._queue.empty():
+                self.trouble = None
+        except Exception as error:  # whatever it is, the thread must live to try the next
+            self._failed += 1
+            self.trouble = str(error) or type(error).__name__
+        with self._progress:
+            self._handled += 1
+            self._progress.notify_all()
 
     def catch_up(self) -> None:
         """Wait for the items that are queued by now."""
