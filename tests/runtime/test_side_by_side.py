@@ -170,8 +170,9 @@ def test_the_thread_that_encodes_pictures_gives_way_and_no_other(tmp_path):
     assert (seen, os.nice(0)) == ({"record": before, "pictures": min(before + 10, 19)}, before)
 
 
-def test_the_page_keeps_a_very_large_frame_smaller(two, paths):
-    frame, models = cv2.resize(read_image(paths[0]), (3200, 2400)), Models({"a": two.folder})
+@pytest.mark.parametrize("size", [(3200, 2400), (4800, 3600)])
+def test_the_page_keeps_a_very_large_frame_smaller(two, paths, size):
+    frame, models = cv2.resize(read_image(paths[0]), size), Models({"a": two.folder})
     source, history = Recording(paths), History(models)
     source.get = lambda _: Shot(source.name, 1, frame)
     (station := Station(source, models)).outputs.append(output := history.output())

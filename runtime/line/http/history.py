@@ -28,6 +28,7 @@ class Kept:
     fields: dict[str, Any]  # as `LineVerdict.as_dict`
     pictures: dict[str, Picture]  # by view
     repeats: int = 1  # how many errors in a row it stands for
+    to_reduce: tuple[str, ...] = ()  # the views whose frames are large
 
     @classmethod
     def of(cls, verdict: LineVerdict, models: Models) -> "Kept":
@@ -56,12 +57,25 @@ class Kept:
         return errors and self.fields["number"] == earlier.fields["number"] + 1
 
 
+def _is_large(picture: Picture) -> bool:
+    return isinstance(picture.image, bytes) or picture.image.nbytes > LARGE_BYTES
+
+
+def _halved(picture: Picture) -> Picture:
+    """It is quick enough for the loop's thread, and then no queue holds a very large frame."""
+    image = picture.image
+    if not isinstance(image, bytes) and max(image.shape) >= 2 * _LARGEST_PX:
+        with suppress(cv2.error):
+            half = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            return replace(picture, image=half)
+    return picture
+
+
 def _reduced(picture: Picture) -> Picture:
     """A few frames of 20 megapixels would take more memory than all the rest of the station."""
-    if isinstance(picture.image, bytes) or picture.image.nbytes > LARGE_BYTES:
-        with suppress(FrameError, cv2.error):  # a user's own source may give what is no image
-            shown = picture.drawn(heat=False, max_side=_LARGEST_PX)
-            return replace(picture, image=encode_image(shown, ".jpg"))
+    with suppress(FrameError, cv2.error):  # a user's own source may give what is no image
+        shown = picture.drawn(heat=False, max_side=_LARGEST_PX)
+        return replace(picture, image=encode_image(shown, ".jpg"))
     return picture
 
 
@@ -98,8 +112,14 @@ class History:
         self._output: Output[Kept] | None = None
 
     def output(self) -> Output[Kept]:
-        self._output = Output("http", self._add, lambda v: Kept.of(v, self._models), capacity=16)
+        self._output = Output("http", self._add, self._select, capacity=16)
         return self._output
+
+    def _select(self, verdict: LineVerdict) -> Kept:
+        kept = Kept.of(verdict, self._models)
+        kept.to_reduce = tuple(view for view, each in kept.pictures.items() if _is_large(each))
+        kept.pictures |= {view: _halved(kept.pictures[view]) for view in kept.to_reduce}
+        return kept
 
     def of(self, verdict: LineVerdict) -> Kept:
         """A packed verdict's frames are taken from here, which spares decoding them whole."""
@@ -111,7 +131,7 @@ class History:
 
     def _add(self, kept: Kept) -> None:
         verdict = kept.fields["verdict"]
-        kept.pictures = {view: _reduced(picture) for view, picture in kept.pictures.items()}
+        kept.pictures |= {view: _reduced(kept.pictures[view]) for view in kept.to_reduce}
         if is_flagged(verdict):
             self.rejects.append(kept)
         if verdict == "pass" or kept.fields["backlog"]:
