@@ -1,4 +1,7 @@
-"""The vector kind beside scikit-learn's IsolationForest and LOF, on the same splits and encoding.
+"""The vector kind beside nearest neighbours, IsolationForest and LOF, on the same splits.
+
+The neighbours' score is the mean distance to the five nearest training rows, on standardised
+columns. The other two take our encoding. Times are CPU µs a row, from encoded rows to scores.
 
 Each TABLE is an .npz with X and y (1 is an outlier), or a CSV whose last column is the label; the
 commonest label is taken as good but in KDD Cup 99, where it is "normal.".
@@ -6,7 +9,9 @@ commonest label is taken as good but in KDD Cup 99, where it is "normal.".
 
 import csv
 import gzip
+import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,14 +19,17 @@ from typing import Any
 
 import click
 import numpy as np
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import IsolationForest
-from sklearn.neighbors import LocalOutlierFactor
+from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from calibration.statistics.metrics import Sweep
 from runtime import FrameError, Scorer
 from runtime.arrays import Array, Floats
 
-from .harness import FOLDER, cached, label, print_table, runs_option, set_option, terms_of, trained
+from .harness import FOLDER, cached, label, print_table, runs_option, set_option, trained
 
 _MOST = 10_000  # rows in each of training, good test and outlier test
 
@@ -37,28 +45,54 @@ def load(table: Path) -> tuple[Array, Array]:
     return rows[1:, 1:-1], rows[1:, -1] != Counter(rows[:, -1]).most_common(1)[0][0]
 
 
-def _peer_scores(model: Any, scorer: Scorer, rows: Array) -> Floats:
-    """A row that cannot be encoded is an outlier for the peers too."""
-    scores, encoded = np.full(len(rows), -1e30), {}
+def _encoded(scorer: Scorer, rows: Array) -> Floats:
+    """NaN where a row cannot be encoded."""
+    encoded = np.full((len(rows), *scorer.design.preprocessing.shape), np.nan, np.float32)
     for index, row in enumerate(rows):
         with suppress(FrameError):
             encoded[index] = scorer.prepare(row).values
-    scores[list(encoded)] = model.score_samples(np.stack(list(encoded.values())))
-    return scores
+    return encoded
+
+
+def _standardised(train: Array, test: Array) -> tuple[Floats, Floats]:
+    """By scikit-learn alone. Text is one-hot."""
+    text = [i for i, cell in enumerate(train[0]) if isinstance(cell, str) and cell[0].isalpha()]
+    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    columns = make_column_transformer((one_hot, text), remainder="passthrough")
+    scaling = make_pipeline(columns, StandardScaler()).fit(train)
+    return scaling.transform(train), scaling.transform(test)
+
+
+def _measured(score: Callable[[Floats], Floats], rows: Floats, good: int) -> tuple[float, float]:
+    """AUROC and µs a row. A row that cannot be encoded is an outlier."""
+    sound, scores = np.isfinite(rows).all(axis=1), np.full(len(rows), -1e30)
+    start = time.process_time()
+    scores[sound] = score(rows[sound])
+    spent = time.process_time() - start
+    return Sweep.of(scores[:good], scores[good:]).auroc, 1e6 * spent / len(rows)
 
 
 def _run(table: Path, seed: int, choices: dict[str, Any]) -> dict[str, float]:
     """Half of the good rows train; the other half and the outliers test."""
     (rows, outlier), random = load(table), np.random.default_rng(seed)
     train, good = (half[:_MOST] for half in np.array_split(random.permutation(rows[~outlier]), 2))
-    test = good, random.permutation(rows[outlier])[:_MOST]
+    test = np.concatenate([good, random.permutation(rows[outlier])[:_MOST]])
     with trained(train, kind="vector", seed=seed, **choices) as scorer:
-        figures = {"gpnd": Sweep.of(*(terms_of(scorer, part).sum(axis=1) for part in test)).auroc}
-    encoded = np.stack([scorer.prepare(row).values for row in train])
+        known, new = _encoded(scorer, train), _encoded(scorer, test)
+    plain_known, plain_new = _standardised(train, test)
+
+    def ours(x: Floats) -> Floats:
+        size = scorer.design.batch_size
+        blocks = np.split(x, range(size, len(x), size))
+        return np.concatenate([scorer.formula.of_samples(b)[0].sum(axis=1) for b in blocks])
+
+    neighbours = NearestNeighbors(n_neighbors=5).fit(plain_known)
+    gpnd, gpnd_us = _measured(ours, new, len(good))
+    near, near_us = _measured(lambda x: -neighbours.kneighbors(x)[0].mean(1), plain_new, len(good))
+    figures = {"gpnd": gpnd, "5 neighbours": near}
     for model in (IsolationForest(random_state=seed), LocalOutlierFactor(novelty=True)):
-        scores = (_peer_scores(model.fit(encoded), scorer, part) for part in test)
-        figures[type(model).__name__] = Sweep.of(*scores).auroc
-    return figures
+        figures[type(model).__name__] = _measured(model.fit(known).score_samples, new, len(good))[0]
+    return figures | {"training rows": len(train), "gpnd, µs": gpnd_us, "neighbours, µs": near_us}
 
 
 @click.command(help=__doc__)

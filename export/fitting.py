@@ -15,7 +15,7 @@ from training.checkpoint import Checkpoint
 
 from .densities import fit_density
 from .errors import ExportError
-from .parts import further_parts
+from .parts import cluster_files, further_parts
 from .weighting import with_gains
 
 _FIT_SAMPLES = 5000
@@ -26,7 +26,7 @@ class Fitted:
     design: Design
     density: FittedDensity
     parts: list[Part]
-    files: dict[str, bytes]  # of the parts
+    files: dict[str, bytes]  # of the parts and the clusters
     score: Score
     fit_scores: Floats  # the samples' part alone; the further parts know these frames by heart
 
@@ -41,13 +41,16 @@ def fit(run: Checkpoint, unweighted: Manifold) -> Fitted:
     manifold = Manifold(design := with_gains(run, unweighted.graphs), unweighted.graphs)
     placed = [manifold.place(batch) for batch in _batches(design, run.fit.values.numpy())]
     density = _density(manifold, placed, run)
+    own_files = cluster_files(run)
+    alone = Score(manifold, density, (), own_files)
 
     def own_part(batches: Iterable[Placement]) -> Floats:
-        return np.concatenate([manifold.frame_terms(b.exact, density).sum(axis=1) for b in batches])
+        return np.concatenate([alone.of_placed(batch)[0].sum(axis=1) for batch in batches])
 
     own = own_part(placed)
     reserved = [own_part(manifold.place(f[None]) for f in r.values.numpy()) for r in run.reserved]
     parts, files = further_parts(run, placed, own, reserved)
+    files |= own_files
     return Fitted(design, density, parts, files, Score(manifold, density, parts, files), own)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from runtime.arrays import Floats
+from runtime.scoring.clusters import CLUSTERS, Clusters
 from runtime.scoring.manifold import Placement
 from runtime.scoring.outliers import spread
 from runtime.scoring.parts.base import Part
@@ -31,12 +32,22 @@ def further_parts(
     gaps = (max(0.0, float(np.median(cell_scores) - np.median(each))) for each in reserved)
     frame = WholeFrame(weight=weights.frame * nats, allowances=(0, *gaps))
     for part in (Places(weight=weights.places * nats), frame):
-        if arrays := run.gaussians.get(part.name):
+        if part.name in run.gaussians:
             parts.append(part)
-            files[part.files[0]] = Gaussians(**{n: a.numpy() for n, a in arrays.items()}).as_bytes()
+            files[part.files[0]] = Gaussians(**_arrays(run, part.name)).as_bytes()
     if weights.variety:
         parts.append(_variety(placed, weights.variety))
     return parts, files
+
+
+def cluster_files(run: Checkpoint) -> dict[str, bytes]:
+    if not run.design.scoring.clusters:
+        return {}
+    return {CLUSTERS: Clusters(**_arrays(run, "clusters")).as_bytes()}
+
+
+def _arrays(run: Checkpoint, name: str) -> dict[str, Floats]:
+    return {key: values.numpy() for key, values in run.gaussians[name].items()}
 
 
 def _variety(placed: list[Placement], weight: float) -> Variety:

@@ -23,6 +23,7 @@ def scoring_for(settings: Settings) -> Scoring:
         project=score.project and not alone,
         worst=score.worst,
         shortlist=score.worst,  # the largest residuals are nearly always the lowest densities
+        clusters=0 if alone else score.clusters,
     )
 
 

@@ -58,7 +58,7 @@ class Checkpoint:
     independent: bool  # no held-out frame nearly copies a training frame
     variants: list[list[int]]  # the frames that are learnt, by variant of the product
     reserved: list[Stored]  # of each rare variant, frames that are not learnt
-    gaussians: dict[str, dict[str, Tensor]]  # the arrays of each further part's `Gaussians`
+    gaussians: dict[str, dict[str, Tensor]]  # the arrays of each `Gaussians`, or of `Clusters`
     to_teach: ToTeach = field(default_factory=dict)
 
     @property

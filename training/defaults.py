@@ -44,6 +44,7 @@ _BASE: dict[str, Any] = {
     "parts": {},
     "blur": 0,
     "contrast": 0,
+    "clusters": 0,
 }
 _BY_KIND: dict[str, dict[str, Any]] = {
     "patch": {
@@ -85,13 +86,14 @@ _BY_KIND: dict[str, dict[str, Any]] = {
     },
     "vector": {
         "width": 64,
-        "latent_size": 10,
+        "latent_size": 5,
         "noise": 0.35,
         "reconstruction_weight": 20,
         "steps": 600,
         "batch": 128,
         "project": False,
         "weights": {"volume": 0.25},
+        "clusters": 8,
     },
 }
 _ACCURATE: dict[str, dict[str, Any]] = {
@@ -131,7 +133,7 @@ _ONLY_FOR = {
     },
     "image": {"dense", "blur", "contrast"},
     "patch image": {"size", "roi", "ignore_mask", "white_level", "shift", "rotation", "light"},
-    "vector": {"ignore_columns", "header"},
+    "vector": {"ignore_columns", "header", "clusters"},
 }
 
 

@@ -125,6 +125,7 @@ class ScoreSettings(Record):
     relative: float = Field(ge=0, le=0.5)
     blur: float = Field(ge=0, le=16)
     contrast: float = Field(ge=0, le=1)
+    clusters: NonNegativeFloat = 0
 
 
 _GROUPS: dict[str, type[Record]] = {

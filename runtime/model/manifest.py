@@ -36,7 +36,7 @@ class Manifest(Record):
         if self.parts and not isinstance(self.design, Patches):
             raise ValueError("only the patch kind has further parts")
         of_parts = (name for part in self.parts for name in part.files)
-        if set(self.files) != (expected := {*self.design.graph_names, *of_parts, SEEN}):
+        if set(self.files) != (expected := {*self.design.file_names, *of_parts, SEEN}):
             raise ValueError(f"expected the files {sorted(expected)}, got {sorted(self.files)}")
         return self
 

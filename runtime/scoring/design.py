@@ -14,6 +14,7 @@ from ..inputs.image import ImagePreprocessing
 from ..inputs.quality import Gates
 from ..inputs.tables.row import RowPreprocessing
 from ..schema import Record
+from .clusters import CLUSTERS
 from .geometry import Scoring
 
 ENCODER, DECODER, DECODER_JVP = "encoder.onnx", "decoder.onnx", "decoder_jvp.onnx"
@@ -27,7 +28,6 @@ Features = Callable[[Floats], Floats]  # a (1, H, W, C) tile to its (1, h, w, m)
 class Design(Record):
     """By default a frame is one sample. kinds.py has a subclass for each kind."""
 
-    graph_names: ClassVar[tuple[str, ...]] = (ENCODER, DECODER, DECODER_JVP)
     sample_part: ClassVar[str]  # the name of the part of the score that the samples give
 
     kind: Kind
@@ -36,6 +36,19 @@ class Design(Record):
     scoring: Scoring = Scoring()
     latent_size: int = Field(ge=1)
     widest_map: int = Field(default=0, ge=0)  # values in a convolutional decoder's largest layer
+
+    @property
+    def has_backbone(self) -> bool:
+        return False
+
+    @property
+    def graph_names(self) -> tuple[str, ...]:
+        return (ENCODER, DECODER, DECODER_JVP) + (FEATURES,) * self.has_backbone
+
+    @property
+    def file_names(self) -> tuple[str, ...]:
+        """All that the samples' part of the score needs."""
+        return self.graph_names + (CLUSTERS,) * bool(self.scoring.clusters)
 
     @cached_property
     def inspected(self) -> Array:

@@ -26,10 +26,13 @@ class Coordinates:
     rho: Floats  # (...)
 
 
-def tangent_geometry(jacobian_t: Floats, residual: Floats) -> tuple[Floats, Floats]:
+def tangent_geometry(
+    jacobian_t: Floats, residual: Floats, project: bool = True
+) -> tuple[Floats, Floats]:
     """Singular values of J, largest first, and ρ = ‖r − U Uᵀ r‖, from the n×n matrix JᵀJ.
 
     `jacobian_t` is Jᵀ, (P, n, m); `residual` is (P, m). Directions that J lacks project nothing.
+    Without `project`, ρ is ‖r‖.
     """
     jt, r = jacobian_t.astype(np.float64), residual.astype(np.float64)
     n, m = jt.shape[1:]
@@ -38,9 +41,11 @@ def tangent_geometry(jacobian_t: Floats, residual: Floats) -> tuple[Floats, Floa
     if not (finite := np.isfinite(gram)).all():
         broken = ~finite.all(axis=(1, 2))
         gram[broken], r[broken] = 0, np.nan  # or LAPACK would fail the whole batch
-    squares, pulled = np.linalg.eigvalsh(gram), jt @ r[..., None]  # S², and Jᵀr
-    ridge = (_RANK_TOLERANCE * squares[:, -1:, None] + 1e-100) * np.eye(n)
-    parallel = (pulled.mT @ np.linalg.solve(gram + ridge, pulled))[:, 0, 0]  # ‖Uᵀr‖²
+    squares, parallel = np.linalg.eigvalsh(gram), np.zeros(len(gram))  # S²
+    if project:
+        pulled = jt @ r[..., None]  # Jᵀr
+        ridge = (_RANK_TOLERANCE * squares[:, -1:, None] + 1e-100) * np.eye(n)
+        parallel = (pulled.mT @ np.linalg.solve(gram + ridge, pulled))[:, 0, 0]  # ‖Uᵀr‖²
     rho = np.sqrt(np.maximum(np.vecdot(r, r) - parallel, 0))
     return np.sqrt(np.maximum(squares[:, ::-1], 0)), rho
 
@@ -74,6 +79,7 @@ class Scoring(Record):
     project: bool = True  # False takes ‖r‖ for ρ
     shortlist: int = Field(default=1, ge=1)  # samples of a frame whose Jacobian is computed
     worst: int = Field(default=1, ge=1)  # samples whose mean is the frame's score
+    clusters: float = Field(default=0, ge=0)  # the weight of a row's density under `Clusters`
 
 
 class FittedDensity(Record):

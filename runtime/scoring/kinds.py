@@ -15,7 +15,7 @@ from ..inputs.image import ImagePreprocessing
 from ..inputs.quality import Exposure
 from ..inputs.resizing import WHITE
 from ..inputs.tables.row import RowPreprocessing
-from .design import FEATURES, Design, Features
+from .design import Design, Features
 from .tiling import Tiling, network_input
 
 
@@ -42,12 +42,15 @@ class ImageDesign(Design):
 class Patches(ImageDesign):
     """A backbone turns the frame into cells, and each cell is a sample."""
 
-    graph_names = (*Design.graph_names, FEATURES)
     sample_part = "cells"
 
     kind: Literal["patch"] = "patch"
     tiling: Tiling
     exposure: Exposure = Exposure()
+
+    @property
+    def has_backbone(self) -> bool:
+        return True
 
     @property
     def grid(self) -> tuple[int, int]:

@@ -102,17 +102,11 @@ class Manifold:
         watch = watch or Stopwatch()
         if jacobian_t is None:
             jacobian_t = self._linearised(z.reshape(-1, z.shape[-1]), watch)[1]
-        singular_values, rho = tangent_geometry(jacobian_t, residual.reshape(len(jacobian_t), -1))
-        if not self.design.scoring.project:
-            rho = np.linalg.norm(residual.astype(np.float64), axis=-1)
+        residual = residual.reshape(len(jacobian_t), -1)
+        singular_values, rho = tangent_geometry(jacobian_t, residual, self.design.scoring.project)
         watch.lap("svd")
         z = z.astype(np.float64)
         return Coordinates(z, singular_values.reshape(z.shape), rho.reshape(z.shape[:2]))
-
-    @np.errstate(all="ignore")
-    def frame_terms(self, shortlist: Coordinates, density: FittedDensity) -> Floats:
-        """(B, 3)."""
-        return self._mean_of_worst(density.terms(shortlist, self.design.scoring.weights))
 
     @np.errstate(all="ignore")
     def scores(self, placed: Placement, density: FittedDensity) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array, Floats
 from ..stopwatch import Stopwatch
 from ..verdicts import passes
+from .clusters import CLUSTERS, Clusters
 from .geometry import FittedDensity
 from .kinds import Patches
 from .lessons import NO_LESSONS, TAUGHT, Explained, Lessons
@@ -65,7 +66,7 @@ class FrameScore:
 class Scores:
     frames: list[FrameScore]
     samples: Floats  # (B, P) log densities, for the heat map
-    residual: Floats  # (B, P, m)
+    residual: Floats  # for `Design.located`; (B, P, m)
 
     def heat(
         self, suspects: Sequence[str], gamma: float, pass_mark: float, heat_scale: float
@@ -89,6 +90,7 @@ class Score:
         files: Mapping[str, bytes],
     ) -> None:
         self.manifold, self.density, design = manifold, density, manifold.design
+        self._clusters = Clusters.from_bytes(files[CLUSTERS]) if design.scoring.clusters else None
         self._judges: dict[str, Judge] = {}
         for part in parts:
             assert isinstance(design, Patches)
@@ -102,8 +104,20 @@ class Score:
 
     def of_samples(self, values: Array) -> tuple[Floats, Floats]:
         """(B, 3) terms, the whole score if there is no other part or lesson, and the residuals."""
-        placed = self.manifold.place(values)
-        return self.manifold.scores(placed, self.density)[0], placed.residual
+        terms, _, residual = self.of_placed(self.manifold.place(values))
+        return terms, residual
+
+    @np.errstate(all="ignore")
+    def of_placed(self, placed: Placement) -> tuple[Floats, Floats, Floats]:
+        """The frames' terms, the samples' log densities, and what `Design.located` takes."""
+        terms, samples = self.manifold.scores(placed, self.density)
+        if not self._clusters:
+            return terms, samples, placed.residual
+        log_density, squares = self._clusters(placed.x[:, 0])
+        added = self.manifold.design.scoring.clusters * log_density
+        terms[:, 0] += added  # they judge where good samples lie, as p(z) does
+        squares = placed.residual**2 + self.density.residual_deviation**2 * squares[:, None]
+        return terms, samples + added[:, None], np.sqrt(squares)
 
     @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
     def judge(self, rebuilt: Rebuilt, lessons: Lessons, watch: Stopwatch | None = None) -> Scores:
@@ -120,9 +134,9 @@ class Score:
         return replace(scores, frames=list(frames))
 
     def _scores(self, placed: Placement) -> Scores:
-        terms, samples = self.manifold.scores(placed, self.density)
+        terms, samples, residual = self.of_placed(placed)
         frames = list(map(self._frame, terms.tolist(), samples, placed.x))
-        return Scores(frames, samples, placed.residual)
+        return Scores(frames, samples, residual)
 
     def _frame(self, terms: list[float], samples: Floats, x: Floats) -> FrameScore:
         """Raises the frame's (P,) `samples` in place, if its variant has an allowance."""

@@ -21,6 +21,7 @@ from ..data.table_survey import survey_table
 from ..errors import TrainingError
 from ..settings import Settings
 from .base import Good, Kind, Material, paths_in, photos_in
+from .clusters import fit_clusters
 
 
 class _OneSample(Kind):
@@ -48,7 +49,11 @@ class _OneSample(Kind):
         random = np.random.default_rng(settings.seed)
         views = views_of(dataset, plan, settings.data, random)
         pool = pooled((design.samples(view[None], None)[0] for view in views), len(plan), random)
-        return Material(pool[:, 0].to(device), frames)
+        gaussians = {}
+        if design.scoring.clusters and not earlier:
+            arrays = fit_clusters(pool[:, 0].numpy(), settings.seed).arrays
+            gaussians["clusters"] = {key: torch.from_numpy(each) for key, each in arrays.items()}
+        return Material(pool[:, 0].to(device), frames, gaussians=gaussians)
 
 
 class ImageKind(_OneSample):

@@ -1,13 +1,11 @@
 """Gaussians on a summary of a frame's cells, and the one scale that all such parts share."""
 
-import io
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from pydantic import NonNegativeFloat
 
-from ...arrays import Array, Floats
+from ...arrays import Archive, Array, Floats
 from .base import Part
 
 _WORST = 3  # places whose mean distance is the frame's
@@ -28,7 +26,7 @@ def of_worst_places(by_place: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Gaussians:
+class Gaussians(Archive):
     """One for each of V variants of the product and Q places, on k values."""
 
     axes: Array  # which of a cell's values are summarised
@@ -43,14 +41,6 @@ class Gaussians:
         by_variant = (by_variant - self.usual[:, None]) / self.spread[:, None]
         best = int(of_worst_places(by_variant).argmin())
         return best, by_variant[best]
-
-    def as_bytes(self) -> bytes:
-        np.savez(buffer := io.BytesIO(), **vars(self))
-        return buffer.getvalue()
-
-    @classmethod
-    def from_bytes(cls, content: bytes) -> Self:
-        return cls(**np.load(io.BytesIO(content), allow_pickle=False))
 
 
 class GaussianPart(Part):
