@@ -5,11 +5,13 @@ of MNIST or Fashion-MNIST, or a folder with one folder of images for each class.
 """
 
 import gzip
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+import cv2
 import numpy as np
 
 from calibration.methods import BestF1
@@ -22,8 +24,29 @@ from .harness import FOLDER, cached, label, print_table, runs_option, set_option
 _SHARES = (10, 20, 30, 40, 50)
 _ABLATIONS = {"parallel only": (1, 1, 0), "perpendicular only": (0, 0, 1), "p(z) only": (1, 0, 0)}
 _COIL = {1: 50, 4: 25, 7: 15}  # inlier objects, and the share of outliers
+_JPEG_QUALITY = 75  # of the copies of CIFAR-10
 
 Figures = dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For models that are slow on a CPU."""
+
+    train: int | None = None  # images
+    test: int | None = None  # inliers, and as many outliers
+
+    def __str__(self) -> str:
+        return "".join(f"-{name}={most}" for name, most in vars(self).items() if most)
+
+
+def _name(data: Path) -> str:
+    """Folders called train or test are common, so the one above counts too."""
+    return data.stem if data.is_file() else "-".join(data.resolve().parts[-2:])
+
+
+def _as_jpeg(image: Array) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
 
 
 def load(data: Path) -> tuple[Array, Array]:
@@ -63,17 +86,22 @@ def _figures(validation: list[Floats], test: list[Floats], shares: tuple[int, ..
     return figures
 
 
-def _one_class(images: Array, inlier: Array, fold: int, choices: dict[str, Any]) -> Figures:
-    """60% of the class trains, 20% sets γ and 20% tests."""
+def _one_class(
+    images: Array, inlier: Array, fold: int, choices: dict[str, Any], most: Limits
+) -> Figures:
+    """60% of the class trains, 20% sets γ and 20% tests. A limited test gives AUROC alone."""
     fifths = np.array_split(np.random.default_rng(0).permutation(len(images)), 5)
     test, validation, *train = fifths[fold:] + fifths[:fold]
     train = np.concatenate(train)
-    with trained(images[train[inlier[train]]], kind="image", seed=fold, **choices) as scorer:
+    good = images[train[inlier[train]][: most.train]]
+    with trained(good, kind="image", seed=fold, **choices) as scorer:
         pairs = [
             [terms_of(scorer, images[rows]) for rows in (own, part[~inlier[part]][: len(own)])]
-            for part in (validation, test)
-            for own in [part[inlier[part]]]
+            for part in ((test,) if most.test else (validation, test))
+            for own in [part[inlier[part]][: most.test]]
         ]
+    if most.test:
+        return {"50%": {"auroc": Sweep.of(*(terms.sum(axis=1) for terms in pairs[0])).auroc}}
     return _figures(*pairs, _SHARES)
 
 
@@ -92,14 +120,17 @@ def _coil(
 
 
 def _out_of_distribution(
-    images: Array, others: tuple[Path, ...], choices: dict[str, Any]
+    images: Array, others: tuple[Path, ...], choices: dict[str, Any], most: Limits
 ) -> Figures:
     random = np.random.default_rng(0)
-    test, train = np.split(random.permutation(images), [min(2000, len(images) // 5)])
-    outliers = {path.name: random.permutation(load(path)[0])[: len(test)] for path in others}
+    test, train = np.split(random.permutation(images), [min(most.test or 2000, len(images) // 5)])
+    outliers: dict[str, Any] = {}
+    for path in others:  # or the traces of JPEG could tell them from inliers that have those
+        outliers[_name(path)] = drawn = random.permutation(load(path)[0])[: len(test)]
+        outliers[f"{_name(path)} as JPEG"] = list(map(_as_jpeg, drawn))
     outliers["uniform"] = random.uniform(0, 1, test.shape)
     outliers["gaussian"] = random.normal(0.5, 1, test.shape).clip(0, 1)
-    with trained(train, kind="image", **choices) as scorer:
+    with trained(train[: most.train], kind="image", **choices) as scorer:
         good = terms_of(scorer, test).sum(axis=1)
         scores = {name: terms_of(scorer, frames).sum(axis=1) for name, frames in outliers.items()}
     return {name: vars(Measures.of(good, bad, scorer.gamma)) for name, bad in scores.items()}
@@ -111,6 +142,8 @@ def _out_of_distribution(
 @click.option("--folds", type=click.IntRange(1, 5), default=5)
 @click.option("--class", "classes", multiple=True, help="Default: all.")
 @click.option("--outliers", multiple=True, type=FOLDER, help="For ood, beside the two noises.")
+@click.option("--train", type=click.IntRange(5), help="At most so many training images.")
+@click.option("--test", type=click.IntRange(1), help="At most so many test inliers, and outliers.")
 @set_option
 @runs_option
 def main(
@@ -119,13 +152,19 @@ def main(
     folds: int,
     classes: tuple[str, ...],
     outliers: tuple[Path, ...],
+    train: int | None,
+    test: int | None,
     choices: dict[str, Any],
     runs: Path,
 ) -> None:
-    images, labels = load(data)
+    if protocol == "coil" and (train or test):
+        raise click.UsageError("--train and --test apply to one-class and ood")
+    (images, labels), most = load(data), Limits(train, test)
     if protocol == "one-class":
         jobs = {
-            f"{name}-{fold}": partial(_one_class, images, labels.astype(str) == name, fold, choices)
+            f"{name}-{fold}": partial(
+                _one_class, images, labels.astype(str) == name, fold, choices, most
+            )
             for name in classes or np.unique(labels).astype(str)
             for fold in range(folds)
         }
@@ -136,16 +175,16 @@ def main(
             for repeat in range(folds)
         }
     else:
-        name = "-".join(path.stem for path in outliers)
-        jobs = {name: partial(_out_of_distribution, images, outliers, choices)}
-    folder = runs / "papers" / f"{protocol}-{data.stem}-{label(choices)}"
+        name = "-".join(map(_name, outliers)) or "noise"
+        jobs = {name: partial(_out_of_distribution, images, outliers, choices, most)}
+    folder = runs / "papers" / f"{protocol}-{_name(data)}-{label(choices)}{most}"
     done = [cached(folder / f"{name}.json", job) for name, job in jobs.items()]
     columns = list(dict.fromkeys(column for figures in done for column in figures))
     rows = (
         [measure, *(float(np.mean([f[c][measure] for f in done if c in f])) for c in columns)]
         for measure in done[0][columns[0]]
     )
-    print_table([f"{data.stem}, {label(choices)}", *columns], rows)
+    print_table([f"{_name(data)}, {label(choices)}{most}", *columns], rows)
 
 
 if __name__ == "__main__":

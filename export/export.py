@@ -13,7 +13,7 @@ from runtime.arrays import Floats
 from runtime.model.atomic import write_atomic
 from runtime.model.calibration import Calibration, Threshold
 from runtime.model.manifest import MANIFEST, SEEN, Manifest
-from runtime.scoring.design import FEATURES
+from runtime.scoring.design import FEATURES, Features
 from runtime.scoring.engine import CPU
 from runtime.scoring.kinds import Patches
 from runtime.scoring.manifold import Manifold
@@ -80,13 +80,9 @@ def export(
 def _checked_graphs(run: Checkpoint) -> tuple[dict[str, bytes], Manifold]:
     """The graphs, after each has been compared with torch on real samples."""
     design, networks, frames = run.design, run.networks(), run.fit.values[:64].numpy()
-    files, features = {}, None
-    if isinstance(design, Patches):
-        from training.backbone.descriptors import Descriptors  # timm is slow to import
-
-        descriptors = Descriptors.restored(run.settings.features, run.descriptors)
-        frames, features = frames[:2], descriptors.on_array
-        files = {FEATURES: descriptors.graph(design.tiling)}
+    files, features = dict[str, bytes](), None
+    if design.has_backbone:
+        frames, (files[FEATURES], features) = frames[:2], _front_end(run)
     samples = design.samples(frames, features)
     x = torch.from_numpy(samples).flatten(0, 1)[:1000]
     files |= autoencoder_graphs(networks.encoder, networks.decoder, x)
@@ -95,6 +91,19 @@ def _checked_graphs(run: Checkpoint) -> tuple[dict[str, bytes], Manifold]:
         check_close(FEATURES, design.samples(frames, manifold.graphs[FEATURES]), samples)
     check_autoencoder(manifold.graphs, networks.encoder, networks.decoder, x)
     return files, manifold
+
+
+def _front_end(run: Checkpoint) -> tuple[bytes, Features]:
+    """The graph, and the same in torch."""
+    from training.backbone.descriptors import Descriptors  # timm is slow to import
+    from training.backbone.whole_frame import FrameDescriptor
+
+    design, stored = run.design, (run.settings.features, run.descriptors)
+    if isinstance(design, Patches):
+        cells = Descriptors.restored(*stored)
+        return cells.graph(design.tiling.input_shape), cells.on_array
+    whole = FrameDescriptor.restored(*stored)
+    return whole.graph(design.preprocessing.shape), whole.on_array
 
 
 def _heat_scale(scores: Floats) -> float:

@@ -45,7 +45,7 @@ def _list(_context: click.Context, _option: click.Parameter, text: str | None) -
 @click.option("--white-level", type=int, help="The value of white in 16-bit images.")
 @click.option("--shift", type=float, help="Good parts wander by this share. Default: as found.")
 @click.option("--rotation", type=float, help="Good parts turn by this angle. Default: as found.")
-@click.option("--backbone", help="A timm network's name; accurate adds a second to it.")
+@click.option("--backbone", help="A timm network's name; for patch, accurate adds a second to it.")
 @click.option("--backbone-file", type=_FILE, help="Its weights, where there is no network.")
 @click.option(
     "--second-backbone-file", type=_FILE, help="The same, for --preset accurate's second."

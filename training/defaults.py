@@ -22,6 +22,7 @@ _BASE: dict[str, Any] = {
     "light": 0,
     "backbone": "tf_efficientnet_b0.ns_jft_in1k",
     "backbone_file": None,
+    "pretrained": False,
     "streamline": False,
     "pruning": 0,
     "second_backbone": "",
@@ -110,12 +111,25 @@ _ACCURATE: dict[str, dict[str, Any]] = {
     },
     "image": {"steps": 4000},
 }
+_PRETRAINED = {
+    "pretrained": True,
+    "backbone": "convnext_tiny.fb_in22k",
+    "size": 224,
+    "blur": 0,
+    "contrast": 0,
+    "width": 64,
+    "latent_size": 4,
+    "noise": 3,
+    "steps": 200,
+    "weights": {"latent": 5},
+}
 # Their loss is a cross-entropy, and their width counts channels.
 _CONVOLUTIONAL = {"dense": False, "width": 32, "batch": 32, "reconstruction_weight": 200}
+_OF_PIXELS = {"dense", "blur", "contrast"}
+_OF_PAPERS = ("aae", "cvae-mmi")
+# The image kind has two forms: pixels, and pretrained.
 _ONLY_FOR = {
     "patch": {
-        "backbone",
-        "backbone_file",
         "streamline",
         "pruning",
         "second_backbone",
@@ -131,8 +145,18 @@ _ONLY_FOR = {
         "parts",
         "lengths",
     },
-    "image": {"dense", "blur", "contrast"},
-    "patch image": {"size", "roi", "ignore_mask", "white_level", "shift", "rotation", "light"},
+    "patch pretrained": {"backbone", "backbone_file"},
+    "pixels": _OF_PIXELS,
+    "pixels pretrained": {"pretrained"},
+    "patch pixels pretrained": {
+        "size",
+        "roi",
+        "ignore_mask",
+        "white_level",
+        "shift",
+        "rotation",
+        "light",
+    },
     "vector": {"ignore_columns", "header", "clusters"},
 }
 
@@ -143,19 +167,30 @@ def defaults_for(given: dict[str, Any]) -> dict[str, Any]:
     defaults = _BASE | _BY_KIND.get(kind, _BY_KIND["patch"])
     if given.get("preset") == "accurate":
         defaults |= _ACCURATE.get(kind, {})
-    if kind == "image" and not given.get("dense", _suits_dense(given)):
+    if kind == "image" and given.get("pretrained", _suits_backbone(given)):
+        defaults |= _PRETRAINED
+    elif kind == "image" and not given.get("dense", _suits_dense(given)):
         defaults |= _CONVOLUTIONAL
     if kind == "image" and (given.get("shift") or given.get("rotation")):
         defaults["light"] = 0.07
     return defaults
 
 
+def _suits_backbone(given: dict[str, Any]) -> bool:
+    """The accurate preset takes one, unless another setting is meant for pixels."""
+    small, of_papers = given.get("size") in (16, 32), given.get("objective") in _OF_PAPERS
+    return given.get("preset") == "accurate" and not (small or of_papers or _OF_PIXELS & {*given})
+
+
 def _suits_dense(given: dict[str, Any]) -> bool:
     """The papers' objectives keep their networks, and dense ones grow with the image's area."""
-    return given.get("objective") not in ("aae", "cvae-mmi") and given.get("size") not in (128, 256)
+    return given.get("objective") not in _OF_PAPERS and given.get("size") not in (128, 256)
 
 
-def misplaced(kind: str, keys: Iterable[str]) -> str | None:
-    """A key that means nothing to this kind."""
-    foreign = {key for kinds, own in _ONLY_FOR.items() if kind not in kinds.split() for key in own}
-    return min(foreign.intersection(keys), default=None)
+def misplaced(kind: str, pretrained: bool, keys: Iterable[str]) -> str | None:
+    """Names a key that means nothing to this kind."""
+    form = kind if kind != "image" else "pretrained" if pretrained else "pixels"
+    foreign = {key for forms, own in _ONLY_FOR.items() if form not in forms.split() for key in own}
+    key = min(foreign.intersection(keys), default=None)
+    detail = {"pixels": " on pixels", "pretrained": " with a backbone"}.get(form, "")
+    return key and f"{key} does not apply to the {kind} kind{detail}"

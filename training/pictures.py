@@ -21,7 +21,7 @@ _ACROSS = 16
 def write_pictures(checkpoint: Checkpoint, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     _loss_curves(checkpoint).savefig(folder / "losses.png")
-    if not isinstance(checkpoint.design, WholeImage):
+    if not isinstance(checkpoint.design, WholeImage) or checkpoint.design.pretrained:
         return
     networks, design = checkpoint.networks(), checkpoint.design
     x = torch.from_numpy(design.samples(checkpoint.held_out.values[:_ACROSS].numpy(), None)[:, 0])

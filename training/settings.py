@@ -63,6 +63,7 @@ class DataSettings(Record):
 class BackboneSettings(Record):
     backbone: str
     backbone_file: Path | None
+    pretrained: StrictBool = False  # the image kind takes the backbone's descriptor for its sample
     streamline: bool
     pruning: float = Field(ge=0, le=0.75)
     second_backbone: str
@@ -155,7 +156,13 @@ class Settings(Record):
 
     @model_validator(mode="after")
     def _square_side(self) -> Self:
-        if self.kind == "image" and (size := self.frame.size) not in (16, 32, 64, 128, 256):
+        size = self.frame.size
+        if self.features.pretrained:
+            if not 64 <= size <= 1024:
+                raise ValueError(
+                    f"with a backbone, the image kind takes size 64 to 1024, got {size}"
+                )
+        elif self.kind == "image" and size not in (16, 32, 64, 128, 256):
             raise ValueError(f"the image kind takes size 16, 32, 64, 128 or 256, got {size}")
         return self
 
@@ -172,8 +179,8 @@ class Settings(Record):
                 given[table] = defaults[table] | given[table]
         with validating(file or "settings", TrainingError):
             settings = cls.from_keys(defaults | given)
-        if key := misplaced(settings.kind, given):
-            raise TrainingError(f"{key} does not apply to the {settings.kind} kind")
+        if fault := misplaced(settings.kind, settings.features.pretrained, given):
+            raise TrainingError(fault)
         return settings
 
     @classmethod

@@ -65,6 +65,10 @@ class Design(Record):
         """(B, P, m) from B prepared frames."""
         return values.reshape(len(values), 1, -1)
 
+    def described(self, values: Array, features: Features | None) -> tuple[Floats, Floats | None]:
+        """The samples and, where a frame's one sample is their mean, its (B, h, w, m) cells."""
+        return self.samples(values, features), None
+
     def residual(self, x: Floats, reconstruction: Floats) -> Floats:
         """(B, P, m), weighted, from samples and their f(z)."""
         return x - reconstruction
@@ -76,6 +80,8 @@ class Design(Record):
 
     def located(self, heat: Floats, residual: Floats, deviation: float) -> Floats:
         """Where each frame's fault is, from its samples' (B, P) heat and (B, P, m) residuals.
+
+        If `described` gives cells, each one's product with the residual comes instead: (B, h, w).
 
         `deviation` is that of one value in a good sample's residual.
         """

@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
+import cv2
 import numpy as np
 from pydantic import Field
 
@@ -17,6 +18,8 @@ from ..inputs.resizing import WHITE
 from ..inputs.tables.row import RowPreprocessing
 from .design import Design, Features
 from .tiling import Tiling, network_input
+
+_HEAT_SIDE = 64
 
 
 class ImageDesign(Design):
@@ -101,21 +104,47 @@ def _with_both_neighbours(values: Floats) -> Floats:
 
 
 class WholeImage(ImageDesign):
-    """The frame is one sample, flattened channel by channel."""
+    """The frame is one sample: a backbone's descriptor, or its pixels channel by channel."""
 
     sample_part = "image"
 
     kind: Literal["image"] = "image"
+    pretrained: bool = False
+
+    @property
+    def has_backbone(self) -> bool:
+        return self.pretrained
+
+    @property
+    def batch_size(self) -> int:
+        return 1 if self.pretrained else super().batch_size
 
     def samples(self, values: Array, features: Features | None) -> Floats:
-        return super().samples(network_input(values.transpose(0, 3, 1, 2)), features)
+        return self.described(values, features)[0]
+
+    def described(self, values: Array, features: Features | None) -> tuple[Floats, Floats | None]:
+        if not self.pretrained:
+            return super().samples(network_input(values.transpose(0, 3, 1, 2)), features), None
+        assert features
+        cells = joined([features(network_input(frame[None])) for frame in values])
+        return cells.mean(axis=(1, 2))[:, None], cells
 
     def residual(self, x: Floats, reconstruction: Floats) -> Floats:
         return self.scoring.weighting.of_images(x, reconstruction, self.preprocessing.shape)
 
     def located(self, heat: Floats, residual: Floats, deviation: float) -> Floats:
+        if self.pretrained:
+            return pixel_heat(heat[:, 0], np.array(list(map(self._pull, residual)))[:, None])
         planes = residual.reshape(len(heat), -1, *self.preprocessing.shape[:2])
         return pixel_heat(heat[:, 0], planes)
+
+    def _pull(self, products: Floats) -> Floats:
+        """How much more than the median cell each place draws the descriptor along the residual."""
+        size = _HEAT_SIDE, _HEAT_SIDE
+        pull: Floats = cv2.resize(np.maximum(products - np.median(products), 0), size)
+        if (ignored := self.preprocessing.ignored) is not None:
+            pull *= 1 - cv2.resize(ignored.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+        return pull
 
 
 class Rows(Design):

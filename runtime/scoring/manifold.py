@@ -22,6 +22,7 @@ class Rebuilt:
     residual: Floats  # (B, P, m)
     residual_norm: Floats  # (B, P)
     jacobian_t: Floats | None  # if it came with f(z)
+    cells: Floats | None = None  # see `Design.described`
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Placement:
     residual_norm: Floats  # (B, P)
     shortlist: Array  # (B, K) indices into P
     exact: Coordinates  # (B, K)
+    cells: Floats | None = None
 
 
 class Manifold:
@@ -54,7 +56,7 @@ class Manifold:
     @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
     def rebuild(self, values: Array, watch: Stopwatch | None = None) -> Rebuilt:
         watch, relay, graphs = watch or Stopwatch(), Relay(), self.graphs
-        x = self.design.samples(values, lambda tile: relay(graphs[FEATURES], tile))  # (B, P, m)
+        x, cells = self.design.described(values, lambda tile: relay(graphs[FEATURES], tile))
         watch.lap("features")
         z = relay(graphs[ENCODER], x.reshape(-1, x.shape[-1]))
         if x.shape[1] == 1:  # every sample needs its Jacobian, and that graph gives f(z) as well
@@ -65,7 +67,7 @@ class Manifold:
         residual = self.design.residual(x, reconstruction.reshape(x.shape))
         z, norm = z.reshape(*x.shape[:2], -1), np.sqrt(np.vecdot(residual, residual))
         watch.lap("autoencoder")
-        return Rebuilt(x, z, residual, norm, jacobian_t)
+        return Rebuilt(x, z, residual, norm, jacobian_t, cells)
 
     @np.errstate(all="ignore")
     def shortlisted(
@@ -82,7 +84,7 @@ class Manifold:
         exact = self.coordinates(
             z[chosen], unexplained(residual[chosen]), watch, rebuilt.jacobian_t
         )
-        return Placement(rebuilt.x, z, residual, norm, shortlist, exact)
+        return Placement(rebuilt.x, z, residual, norm, shortlist, exact, rebuilt.cells)
 
     def _linearised(self, z: Floats, watch: Stopwatch) -> list[Floats]:
         """f(z), (P, m), and Jᵀ, (P, n, m), for (P, n) latents."""

@@ -66,7 +66,7 @@ class FrameScore:
 class Scores:
     frames: list[FrameScore]
     samples: Floats  # (B, P) log densities, for the heat map
-    residual: Floats  # for `Design.located`; (B, P, m)
+    residual: Floats  # for `Design.located`
 
     def heat(
         self, suspects: Sequence[str], gamma: float, pass_mark: float, heat_scale: float
@@ -111,6 +111,8 @@ class Score:
     def of_placed(self, placed: Placement) -> tuple[Floats, Floats, Floats]:
         """The frames' terms, the samples' log densities, and what `Design.located` takes."""
         terms, samples = self.manifold.scores(placed, self.density)
+        if placed.cells is not None:
+            return terms, samples, np.vecdot(placed.cells, placed.residual[:, None])
         if not self._clusters:
             return terms, samples, placed.residual
         log_density, squares = self._clusters(placed.x[:, 0])

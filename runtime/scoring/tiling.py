@@ -23,6 +23,10 @@ class Tiling(Record):
     columns: int = Field(ge=1)
     margin: int = Field(ge=0)  # context on a tile's inner sides, whose cells are dropped
 
+    @property
+    def input_shape(self) -> tuple[int, int, int]:
+        return self.rows * self.cell_px, self.columns * self.cell_px, 3
+
     def describe(self, image: Array, features: Callable[[Floats], Floats], gain: float) -> Floats:
         """(P, m) descriptors in row order. `features` maps (1, H, W, C) to (1, h, w, m)."""
         px, grid = self.cell_px, []

@@ -2,13 +2,11 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import timm
 import torch
 from timm.layers.conv2d_same import Conv2dSame
 from torch import Tensor, nn
@@ -18,9 +16,8 @@ from runtime.arrays import Floats
 from runtime.scoring.engine import CPU, Graph
 from runtime.scoring.tiling import Tiling
 
-from ..errors import CheckpointError, TrainingError
 from ..settings import BackboneSettings
-from ..tracing import to_onnx
+from .front_end import FrontEnd, restoring, untrained, usable
 from .hub import published
 from .pruning import narrow_as
 from .streamlining import streamline
@@ -28,6 +25,7 @@ from .streamlining import streamline
 CELL_PX = 16
 _TILE_CELLS, _MARGIN_CELLS = 40, 5
 _SMALLEST_VARIANCE = 1e-5  # of the largest; whitening must not blow up dead directions
+_NEEDS = "stages of stride 8 and 16"
 
 _Factory = Callable[[str, Path | None], nn.Module]
 
@@ -39,22 +37,15 @@ class Axes(NamedTuple):
     gains: Floats  # by which whitening multiplied it
 
 
-class Descriptors(nn.Module):
+class Descriptors(FrontEnd):
     """(1, H, W, 3) BGR from 0 to 1, to (1, H/16, W/16, m). A second backbone's values come last."""
 
-    centre: Tensor
-    projection: Tensor
-    mean: Tensor
-    deviation: Tensor
-
     def __init__(self, backbone: Any, lengths: float) -> None:
-        super().__init__()
         stages = [[e["reduction"] for e in backbone.feature_info].index(r) for r in (8, CELL_PX)]
         fine, coarse = (backbone.feature_info[stage]["num_chs"] for stage in stages)
         backbone.prune_intermediate_layers(stages, prune_norm=True)
-        self.backbone, self._stages, self._lengths = backbone, stages, lengths
-        self._part_sizes = [fine, coarse, coarse]
-        size = sum(self._part_sizes)
+        super().__init__(backbone, fine + 2 * coarse)
+        self._stages, self._lengths, self._part_sizes = stages, lengths, [fine, coarse, coarse]
         # Padding by a cell gives one output too many along each side. TensorFlow's rule leaves it
         # last, and PyTorch's first. Networks trained under the former also look a quarter of a
         # cell up and to the left.
@@ -62,12 +53,7 @@ class Descriptors(nn.Module):
         self._cells = slice(0, -1) if tensorflow else slice(1, None)
         before = CELL_PX // 4 if tensorflow else CELL_PX // 2
         self._padding = [before, CELL_PX - before] * 2
-        for name, key in (("mean", "mean"), ("deviation", "std")):
-            self.register_buffer(name, torch.tensor(backbone.pretrained_cfg[key]).view(3, 1, 1))
-        self.register_buffer("centre", torch.zeros(size))
-        self.register_buffer("projection", torch.eye(size))
         self.second: Descriptors | None = None
-        self.eval().requires_grad_(False)
 
     @classmethod
     def pretrained(cls, settings: BackboneSettings, tiles: Tensor) -> Self:
@@ -77,25 +63,21 @@ class Descriptors(nn.Module):
     @classmethod
     def restored(cls, settings: BackboneSettings, state: dict[str, Tensor]) -> Self:
         blank = torch.zeros(1, 4 * CELL_PX, 4 * CELL_PX, 3)
-        descriptors = cls._assembled(settings.model_copy(update={"pruning": 0}), blank, _untrained)
-        try:
+        descriptors = cls._assembled(settings.model_copy(update={"pruning": 0}), blank, untrained)
+        with restoring(settings.backbone):
             narrow_as(descriptors, state)
             descriptors.load_state_dict(state)
-        except (RuntimeError, LookupError):
-            raise CheckpointError(
-                f"the checkpoint's {settings.backbone} has other layers than this installation "
-                "builds: export it where it was trained, or train again"
-            ) from None
         return descriptors
 
     @classmethod
     def _assembled(cls, settings: BackboneSettings, tiles: Tensor, create: _Factory) -> Self:
-        with _usable(settings.backbone, settings.backbone_file, "--backbone-file"):
+        with usable(settings.backbone, settings.backbone_file, "--backbone-file", _NEEDS):
             descriptors = cls(create(settings.backbone, settings.backbone_file), settings.lengths)
         if settings.streamline:
             streamline(descriptors.to(tiles.device), tiles, settings.pruning)
         if name := settings.second_backbone:
-            with _usable(name, file := settings.second_backbone_file, "--second-backbone-file"):
+            file = settings.second_backbone_file
+            with usable(name, file, "--second-backbone-file", _NEEDS):
                 descriptors.second = cls(create(name, file), settings.lengths)
         return descriptors.to(tiles.device)
 
@@ -105,7 +87,7 @@ class Descriptors(nn.Module):
         return len(self.centre) + (self.second.size if self.second else 0)
 
     def forward(self, image: Tensor) -> Tensor:
-        rgb = (image.permute(0, 3, 1, 2).flip(1) - self.mean) * (1 / self.deviation)
+        rgb = self._standardised(image)
         # Strided layers centre their outputs on the cells' corners. A cell of padding in all moves
         # them to the cells' centres, and keeps the network's own zeros away from the frame.
         padded = F.pad(rgb, self._padding, mode="replicate")
@@ -124,17 +106,6 @@ class Descriptors(nn.Module):
         own = self._whitened(torch.cat(units, dim=1).permute(0, 2, 3, 1))
         return torch.cat([own, self.second(image)], dim=3) if self.second else own
 
-    @torch.no_grad()
-    def on_array(self, tile: Floats) -> Floats:
-        """In the place of features.onnx."""
-        cells: Tensor = self(torch.from_numpy(tile).to(self.centre.device))
-        return cells.cpu().numpy()
-
-    def graph(self, tiling: Tiling) -> bytes:
-        """features.onnx."""
-        tile = torch.zeros(1, tiling.rows * CELL_PX, tiling.columns * CELL_PX, 3)
-        return to_onnx(self, {"image": tile}, ["cells"], {})
-
     def fastest(self, tiling: Tiling) -> Callable[[Floats], Floats]:
         """As it is now, whatever `whiten` does later.
 
@@ -142,16 +113,13 @@ class Descriptors(nn.Module):
         """
         if self.centre.is_cuda:
             return copy.deepcopy(self).on_array
-        return Graph(self.graph(tiling), CPU, torch.get_num_threads())
+        return Graph(self.graph(tiling.input_shape), CPU, torch.get_num_threads())
 
     def project(self, raw: Tensor) -> Tensor:
         """(P, m) descriptors from before `whiten`, as they are after it."""
         own = self._whitened(raw[:, : len(self.centre)])
         rest = [self.second.project(raw[:, len(self.centre) :])] if self.second else []
         return torch.cat([own, *rest], dim=1)
-
-    def _whitened(self, own: Tensor) -> Tensor:
-        return (own - self.centre) @ self.projection
 
     def whiten(self, raw: Tensor, power: float) -> Axes:
         """Fit the projection to (P, m) raw descriptors: PCA, with variances to the −`power`.
@@ -173,22 +141,6 @@ class Descriptors(nn.Module):
             return found
         rest = self.second.whiten(raw[:, len(self.centre) :], power)
         return Axes(*map(np.concatenate, zip(found, rest, strict=True)))
-
-
-def _untrained(name: str, _file: Path | None) -> nn.Module:
-    return timm.create_model(name.removeprefix("timm/"))
-
-
-@contextmanager
-def _usable(name: str, file: Path | None, option: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # timm passes on whatever its hub client or loader raised
-        cure = "" if file else f"; with no network, give its weights with {option}"
-        raise TrainingError(
-            f"cannot use the backbone {name}, which must be a timm network with stages of "
-            f"stride 8 and 16 ({str(error)[:200]}){cure}"
-        ) from None
 
 
 def plan_tiling(height: int, width: int) -> Tiling:

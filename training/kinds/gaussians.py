@@ -58,8 +58,13 @@ class Summaries:
         }
 
     def _ridged(self, covariance: Tensor) -> Tensor:
-        variance = (covariance[0].diagonal() / self._gains**2).mean()
-        return covariance + torch.diag(_RIDGE * variance * self._gains**2)
+        return ridged(covariance, _RIDGE, self._gains)
+
+
+def ridged(covariance: Tensor, ridge: float, gains: Tensor) -> Tensor:
+    """With `ridge` times the mean variance added, as it was before the values had their `gains`."""
+    variance = (covariance[0].diagonal() / gains**2).mean()
+    return covariance + torch.diag(ridge * variance * gains**2)
 
 
 def _shared(covariances: Tensor) -> Tensor:

@@ -149,7 +149,7 @@ class _Backbone:
 def _some_tiles(dataset: Dataset, tiling: Tiling, seed: int) -> Tensor:
     """(B, H, W, C) input for the backbone, from random places in a few training frames."""
     random, tiles = np.random.default_rng(seed), []
-    height, width = tiling.rows * tiling.cell_px, tiling.columns * tiling.cell_px
+    height, width, _ = tiling.input_shape
     for frame in dataset.load(list(islice(cycle(dataset.split.train), _TILES))):
         top, left = random.integers(np.subtract(frame.values.shape[:2], (height, width)) + 1)
         tiles.append(network_input(frame.values[top : top + height, left : left + width]))

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from examples import parts
-from training.backbone.descriptors import Descriptors, plan_tiling
+from training.backbone.descriptors import Descriptors
 from training.backbone.pruning import narrow, prune
 from training.backbone.streamlining import streamline
 from training.errors import CheckpointError
@@ -29,7 +29,7 @@ def test_streamlining_keeps_the_descriptors_and_drops_the_gates(descriptors):
     streamline(light := copy.deepcopy(descriptors), tiles(range(4)))
     before, after = descriptors(tiles([9])), light(tiles([9]))
     assert (after - before).norm() < 0.25 * (before - before.mean(dim=(0, 1, 2))).norm()
-    graphs = (onnx.load_from_string(d.graph(plan_tiling(64, 64))) for d in (descriptors, light))
+    graphs = (onnx.load_from_string(d.graph((64, 64, 3))) for d in (descriptors, light))
     published, left = (sum(node.op_type == "ReduceMean" for node in g.graph.node) for g in graphs)
     assert (published - left, left) == (11, 3)  # the gates, and the three parts' lengths
 
