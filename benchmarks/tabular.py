@@ -2,6 +2,7 @@
 
 The neighbours' score is the mean distance to the five nearest training rows, on standardised
 columns. The other two take our encoding. Times are CPU µs a row, from encoded rows to scores.
+The two ablations take the same model's score apart: GPND's terms alone, and the clusters alone.
 
 Each TABLE is an .npz with X and y (1 is an outlier), or a CSV whose last column is the label; the
 commonest label is taken as good but in KDD Cup 99, where it is "normal.".
@@ -72,6 +73,16 @@ def _measured(score: Callable[[Floats], Floats], rows: Floats, good: int) -> tup
     return Sweep.of(scores[:good], scores[good:]).auroc, 1e6 * spent / len(rows)
 
 
+def _ours(scorer: Scorer, rows: Floats, clusters: bool = True) -> Floats:
+    formula, size = scorer.formula, scorer.design.batch_size
+    manifold, blocks = formula.manifold, np.split(rows, range(size, len(rows), size))
+    if clusters:
+        terms = [formula.of_samples(block)[0] for block in blocks]
+    else:
+        terms = [manifold.scores(manifold.place(block), formula.density)[0] for block in blocks]
+    return np.asarray(np.concatenate(terms).sum(axis=1))
+
+
 def _run(table: Path, seed: int, choices: dict[str, Any]) -> dict[str, float]:
     """Half of the good rows train; the other half and the outliers test."""
     (rows, outlier), random = load(table), np.random.default_rng(seed)
@@ -80,18 +91,17 @@ def _run(table: Path, seed: int, choices: dict[str, Any]) -> dict[str, float]:
     with trained(train, kind="vector", seed=seed, **choices) as scorer:
         known, new = _encoded(scorer, train), _encoded(scorer, test)
     plain_known, plain_new = _standardised(train, test)
-
-    def ours(x: Floats) -> Floats:
-        size = scorer.design.batch_size
-        blocks = np.split(x, range(size, len(x), size))
-        return np.concatenate([scorer.formula.of_samples(b)[0].sum(axis=1) for b in blocks])
-
     neighbours = NearestNeighbors(n_neighbors=5).fit(plain_known)
-    gpnd, gpnd_us = _measured(ours, new, len(good))
+    gpnd, gpnd_us = _measured(ours := partial(_ours, scorer), new, len(good))
     near, near_us = _measured(lambda x: -neighbours.kneighbors(x)[0].mean(1), plain_new, len(good))
+    others = {
+        "IsolationForest": IsolationForest(random_state=seed).fit(known).score_samples,
+        "LOF": LocalOutlierFactor(novelty=True).fit(known).score_samples,
+        "terms alone": partial(ours, clusters=False),
+        "clusters alone": lambda x: ours(x) - ours(x, clusters=False),
+    }
     figures = {"gpnd": gpnd, "5 neighbours": near}
-    for model in (IsolationForest(random_state=seed), LocalOutlierFactor(novelty=True)):
-        figures[type(model).__name__] = _measured(model.fit(known).score_samples, new, len(good))[0]
+    figures |= {name: _measured(score, new, len(good))[0] for name, score in others.items()}
     return figures | {"training rows": len(train), "gpnd, µs": gpnd_us, "neighbours, µs": near_us}
 
 

@@ -93,7 +93,7 @@ _BY_KIND: dict[str, dict[str, Any]] = {
         "steps": 600,
         "batch": 128,
         "project": False,
-        "weights": {"volume": 0.25},
+        "weights": {"latent": 2, "volume": 0.25, "perpendicular": 0.25},
         "clusters": 8,
     },
 }
