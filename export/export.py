@@ -98,11 +98,10 @@ def _front_end(run: Checkpoint) -> tuple[bytes, Features]:
     from training.backbone.descriptors import Descriptors  # timm is slow to import
     from training.backbone.whole_frame import FrameDescriptor
 
-    design, stored = run.design, (run.settings.features, run.descriptors)
-    if isinstance(design, Patches):
-        cells = Descriptors.restored(*stored)
+    if isinstance(design := run.design, Patches):
+        cells = Descriptors.restored(run.settings.features, run.descriptors)
         return cells.graph(design.tiling.input_shape), cells.on_array
-    whole = FrameDescriptor.restored(*stored)
+    whole = FrameDescriptor.restored(run.settings, run.descriptors)
     return whole.graph(design.preprocessing.shape), whole.on_array
 
 

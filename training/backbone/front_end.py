@@ -7,6 +7,7 @@ from typing import Any
 
 import timm
 import torch
+from huggingface_hub.errors import LocalEntryNotFoundError
 from torch import Tensor, nn
 
 from runtime.arrays import Floats
@@ -58,6 +59,10 @@ def untrained(name: str, _file: Path | None) -> nn.Module:
 def usable(name: str, file: Path | None, option: str, needs: str) -> Iterator[None]:
     try:
         yield
+    except LocalEntryNotFoundError:
+        raise TrainingError(
+            f"cannot download the backbone {name}: with no network, give its weights with {option}"
+        ) from None
     except Exception as error:  # timm passes on whatever its hub client or loader raised
         cure = "" if file else f"; with no network, give its weights with {option}"
         raise TrainingError(

@@ -34,6 +34,7 @@ from .split import split_images
 Done = TypeVar("Done")
 
 _GLANCE = 15  # images that decide the working shape
+_SMALLEST_SIDE = 16
 
 log = logging.getLogger("gpnd")
 
@@ -110,7 +111,10 @@ def _preprocessing(
     x, y, w, h = settings.frame.roi or (0, 0, width, height)
     if x + w > width or y + h > height:
         raise TrainingError(f"the region {x},{y},{w},{h} leaves the {width}x{height} images")
-    columns, rows = _working_size(w / h, settings.frame.size, side_unit)
+    size = settings.frame.size
+    if settings.features.pretrained:  # its front end enlarges small photos
+        size = min(size, max(w, h, _SMALLEST_SIDE))
+    columns, rows = _working_size(w / h, size, side_unit)
     white_level = settings.frame.white_level or WHITE
     if not settings.frame.white_level and any(dtype == np.uint16 for _, dtype in seen):
         white_level = _white_level(frames)

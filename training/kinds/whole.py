@@ -88,7 +88,7 @@ def _described(
     dataset: Dataset, design: WholeImage, settings: Settings, device: torch.device
 ) -> Material:
     """Nothing in it depends on the run's progress, so a resumed run fits the same again."""
-    descriptor = FrameDescriptor.pretrained(settings.features, settings.frame.size).to(device)
+    descriptor = FrameDescriptor.pretrained(settings, design.preprocessing.shape).to(device)
     learnt, fit = _learnt_and_fit(dataset)
     sample = partial(design.samples, features=descriptor.on_array)
     raw = _pool(dataset, learnt, settings, sample, len(descriptor.centre))

@@ -16,6 +16,7 @@ from runtime import FrameError, Scorer
 from tests.support import build, command, records
 from training.backbone.whole_frame import FrameDescriptor
 from training.errors import TrainingError
+from training.kinds.whole import ImageKind
 from training.settings import Settings
 
 ACCURATE = {"kind": "image", "preset": "accurate"}
@@ -76,11 +77,24 @@ def test_it_is_calibrated_reported_and_watched_but_not_taught(model, data, tmp_p
 
 def test_grey_is_described_as_its_colour_copy_and_by_the_mean_of_its_cells():
     torch, settings = pytest.importorskip("torch"), Settings.resolve(**SMALL)
-    descriptor, grey = FrameDescriptor.pretrained(settings.features, 64), torch.rand(1, 64, 64, 1)
+    grey = torch.rand(1, 160, 160, 1)
+    descriptor = FrameDescriptor.pretrained(settings, grey.shape[1:])
     cells = descriptor(grey)
     torch.testing.assert_close(cells, descriptor(grey.expand(-1, -1, -1, 3)))
     whole = descriptor.backbone(descriptor._standardised(grey))[0]
-    torch.testing.assert_close(cells.mean(dim=(0, 1, 2)), whole / whole.square().mean().sqrt())
+    described, grain = cells.mean(dim=(0, 1, 2)).split(len(whole))
+    torch.testing.assert_close(described, whole / whole.square().mean().sqrt())
+    assert grain.square() > len(whole) / 2  # of noise
+
+
+@pytest.mark.parametrize(("side", "working", "cells"), [(8, 16, 2), (32, 32, 4), (90, 90, 5)])
+def test_small_photos_are_enlarged_at_most_four_times(side, working, cells):
+    photos = np.random.default_rng(0).integers(0, 256, (6, side, side, 3), np.uint8)
+    settings = Settings.resolve(**SMALL)
+    shape = ImageKind.survey(photos, (), settings).preprocessing.shape
+    assert shape == (working, working, 3)
+    described = FrameDescriptor.pretrained(settings, shape).on_array(np.ones((1, *shape), "f"))
+    assert described.shape[1:3] == (cells, cells)
 
 
 def test_only_the_accurate_preset_takes_a_backbone_and_only_if_nothing_asks_for_pixels():
