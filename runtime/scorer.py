@@ -113,7 +113,7 @@ class Scorer:
     def _take_up(self, calibration: Calibration) -> None:
         """In one assignment, so that no thread judges by one's γ and another's lessons."""
         taught = calibration.taught
-        if not taught.fits(self.manifest.density.k + self.design.latent_size):
+        if not taught.fits(self.design, self.manifest.density.k + self.design.latent_size):
             raise ModelError(f"{self.folder / CALIBRATION} is damaged: a lesson has a wrong shape")
         self._in_force = calibration, taught.open()
 

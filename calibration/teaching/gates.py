@@ -23,15 +23,24 @@ def find_gate(photos: Sequence[Example], others: Sequence[Example]) -> Gate | No
 
 
 def _gate(own: Floats, rest: Floats, row: int) -> Gate | None:
-    """Each photo is measured along the direction that the others give."""
-    centre = np.median(rest[:, row], axis=0)
-    offsets, weights = own[:, row] - centre, np.zeros_like(own[0])
-    weights[row] = direction = unit(offsets.sum(axis=0))
+    if not (found := boundary(own[:, row], rest[:, row], _WAY[row])):
+        return None
+    weights = np.zeros_like(own[0])
+    weights[row], bar = found
+    return Gate(weights=Matrix.of(weights), bar=bar)
+
+
+def boundary(own: Floats, rest: Floats, share: float) -> tuple[Floats, float] | None:
+    """A direction and a bar, this share of the way from the rest to `own`, if they lie apart.
+
+    Each photo is measured along the direction that the others give.
+    """
+    centre = np.median(rest, axis=0)
+    offsets = own - centre
+    direction = unit(offsets.sum(axis=0))
     without = unit(offsets.sum(axis=0) - offsets) if len(own) > 1 else direction
     far = np.median(np.vecdot(offsets, without))
-    usual = (rest[:, row] - centre) @ direction
+    usual = (rest - centre) @ direction
     if (way := far - np.median(usual)) < _APART * spread(usual):
         return None
-    return Gate(
-        weights=Matrix.of(weights), bar=centre @ direction + np.median(usual) + _WAY[row] * way
-    )
+    return direction, float(centre @ direction + np.median(usual) + share * way)

@@ -10,6 +10,7 @@ import numpy as np
 from runtime.arrays import Array, Floats
 from runtime.model.calibration import Lesson, Teaching
 from runtime.scoring.lessons import NO_LESSONS, TAUGHT
+from runtime.scoring.lessons.matrix import unit
 from runtime.scoring.lessons.signatures import WORST
 from runtime.scoring.outliers import deviations_below, spread
 from runtime.verdicts import passes
@@ -26,6 +27,7 @@ _DEFECTS = "defective", "teach_defective"
 _TOLERATED = 0.05  # of the photos may change for the worse, net; those near γ fall either way
 _MOST_FALL = 2  # spreads of the good scores
 _ERASED = 0.5  # of a taught defect's residual, by length
+_SAME_LOOK = (1 - _ERASED**2) ** 0.5  # the cosine at which one look takes as much from another
 _FEWEST_TO_TELL = 3
 _STRAY = 5  # robust deviations
 
@@ -95,13 +97,19 @@ def given_as_defective(to_teach: Sequence[Scored], site: Sample, exact: bool) ->
     return naming("{} photos to teach as good are among the defective ones", both)
 
 
-def erasing_defects(earlier: Teaching, new: Teaching) -> list[Finding]:
-    """A new good lesson explains away most of what made an earlier lesson's photos defective."""
-    if not (new.good and earlier.defective):
+def erasing_defects(course: Course, new: Teaching) -> list[Finding]:
+    """A new good lesson explains away most of what made an earlier lesson's photos defective.
+
+    Its directions may do so. So may its tint or its stamp, which look as its photos did until now.
+    """
+    if not (new.good and (earlier := course.earlier).defective):
         return []
     before, after = earlier.open(), earlier.then(Teaching(good=new.good)).open()
-    left, whole = (np.linalg.norm(each.signatures[:, WORST], axis=1) for each in (after, before))
-    kinds = [before.kinds[i] or "unnamed" for i in np.flatnonzero(left < _ERASED * whole)]
+    defects = before.signatures[:, WORST]
+    looks = unit(np.array([each.explained(before).worst.signature[WORST] for each in course.good]))
+    kept = np.linalg.norm(after.signatures[:, WORST], axis=1) / np.linalg.norm(defects, axis=1)
+    erased = (kept < _ERASED) | ((unit(defects) @ looks.T).max(axis=1) > _SAME_LOOK)
+    kinds = [kind or "unnamed" for kind in compress(before.kinds, erased)]
     message = f"the photos to teach as good look like {len(kinds)} photos taught as defective"
     return [Finding(f"{message} ({', '.join(dict.fromkeys(kinds))})")] if kinds else []
 

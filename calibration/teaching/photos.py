@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from runtime import Scorer
+from runtime.arrays import Array
 from runtime.explain.text import printable
 from runtime.frames import Frame, Prepared
 from runtime.inputs.photos import images_by_kind
@@ -41,9 +43,17 @@ class Shelf:
         def unnamed(batch: list[Prepared]) -> list[Example]:
             return [Example.of(frame, "", scorer.formula, lessons) for frame in batch]
 
-        frames = (photo.path or self._in_memory[photo.digest] for photo in photos)
-        examples = in_batches(scorer.prepare, unnamed, frames, 1, scorer.workers)
-        return [replace(e, kind=printable(p.kind)) for p, e in zip(photos, examples, strict=True)]
+        examples = in_batches(scorer.prepare, unnamed, map(self._frame, photos), 1, scorer.workers)
+        return [
+            replace(example, kind=printable(photo.kind), read=partial(self._values, photo))
+            for photo, example in zip(photos, examples, strict=True)
+        ]
+
+    def _frame(self, photo: Scored) -> Frame:
+        return photo.path or self._in_memory[photo.digest]
+
+    def _values(self, photo: Scored) -> Array:
+        return self.scorer.prepare(self._frame(photo)).values
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,15 @@ Parts = dict[str, float]
 
 _MOST_CREDIT = 2  # spreads
 _LOW_SHARE = 0.05
-_ITS_DEVIATIONS = 1.7  # about a Gaussian's, for that share
+_ITS_DEVIATIONS = 1.85  # for that share; a Gaussian has 1.6, but scores have a long tail
 _FARTHEST = 2.5  # spreads; one odd photo must not widen what passes
-_PRIOR_WEIGHT = 0.3  # in photos
-_GAINS = 0.25, 4  # a variant that scatters even more is rejected more often, and hides nothing
+_PRIOR_WEIGHT = 5  # in photos
+_GAINS = 0.25, 3  # a variant that scatters even more is rejected more often, and hides nothing
+
+
+def as_columns(photos: Sequence[Parts], names: Sequence[str]) -> Floats:
+    """(photos, names)."""
+    return np.array([[each[name] for name in names] for each in photos])
 
 
 def fit_scales(held_out: Sequence[Parts], site: Sequence[Parts]) -> dict[str, Scale]:
@@ -24,7 +29,7 @@ def fit_scales(held_out: Sequence[Parts], site: Sequence[Parts]) -> dict[str, Sc
     Before that, a further part that scatters more than it does at the site is turned down to match.
     """
     names = list(held_out[0])
-    own, usual = (np.array([[each[n] for n in names] for each in g]) for g in (held_out, site))
+    own, usual = as_columns(held_out, names), as_columns(site, names)
     widths = np.array([spread(part) for part in usual.T])
     gains = np.minimum(widths / _scatter(own, widths), 1)
     gains[0] = 1

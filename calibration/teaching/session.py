@@ -9,6 +9,7 @@ from runtime import Scorer
 from runtime.frames import Frame
 from runtime.model.calibration import FEWEST_SITE_PHOTOS, Teaching
 from runtime.scoring.kinds import Patches
+from runtime.scoring.lessons import Lessons
 from runtime.verdicts import passes
 
 from ..errors import CalibrationError
@@ -18,12 +19,17 @@ from ..sample.guards import check_gates
 from ..sample.nesting import apart
 from ..sample.scored import Frames, Scored, scores_of
 from . import objections
-from .example import Example, spaced
+from .example import Example, by_kind, spaced
 from .learning import MOST_SITE_PHOTOS, Course
 from .photos import Photos, Shelf, ToTeach
 from .preview import Group, Preview
 
 _UNCHECKED = "to check that defects on the taught parts are still found, give some as --defective"
+_ROUGH = (
+    "{} photos taught as good differ from the others all over, and not just in colour, so faint "
+    "defects on such parts will pass; train on them as soon as you have enough"
+)
+_ROUGHER = 1.2  # times the site's typical residual
 
 
 @dataclass(frozen=True)
@@ -112,7 +118,7 @@ class Session:
         return [
             *self.request.contradictions,
             *objections.taught_both_ways(course, self.new, self.request.count_near_copies),
-            *objections.erasing_defects(course.earlier, self.new),
+            *objections.erasing_defects(course, self.new),
             *objections.rejected_by_lessons(self.request.good.new),
             *objections.excused_defects(course, self.held_out, gamma),
             *objections.strays(course, self.new),
@@ -127,11 +133,21 @@ class Session:
         unchecked = self.course.good and not self.sample.defective
         return [
             *[Finding(_UNCHECKED)] * bool(unchecked),
+            *naming(_ROUGH, self._rough(lessons)),
             *naming("{} photos taught as good are still rejected", rejected),
             *naming(
                 "{} photos taught as defective still pass; the defect may be too faint", passed
             ),
         ]
+
+    def _rough(self, lessons: Lessons) -> list[str]:
+        def typical(photo: Example) -> float:
+            return float(np.median(photo.seen_by(lessons).residuals[1]))
+
+        most = _ROUGHER * np.median(list(map(typical, self.course.site)))
+        kinds = by_kind(self.course.good).values()
+        rough = (each for each in kinds if np.median(list(map(typical, each))) > most)
+        return [photo.source for photos in rough for photo in photos]
 
 
 def _of_site(is_good: bool, before: list[Scored], after: list[Scored]) -> Group:

@@ -11,6 +11,8 @@ from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from ..errors import ModelError
 from ..schema import Record, validating
+from ..scoring.design import Design
+from ..scoring.kinds import Patches
 from ..scoring.lessons import Lessons
 from ..scoring.lessons.defects import Detector
 from ..scoring.lessons.matrix import Matrix
@@ -74,6 +76,14 @@ class Lesson(Record):
 
 class DefectLesson(Lesson):
     signatures: Matrix  # (photos, 2, m)
+    # So that a later teaching can fit its detector to these photos too:
+    cells: Matrix  # (photos, C, m), the residuals of the worst few
+    parts: tuple[dict[str, float], ...]  # of each photo's score
+
+    def fits(self, size: int) -> bool:
+        count = len(self.photos)
+        shapes = self.signatures.shape, self.cells.shape[::2], len(self.parts)
+        return shapes == ((count, 2, size), (count, size), count)
 
 
 class GoodLesson(Lesson):
@@ -122,15 +132,16 @@ class Teaching(Record):
         both = {"defective": self.defective + later.defective, "good": self.good + later.good}
         return later.model_copy(update=both)
 
-    def fits(self, size: int) -> bool:
+    def fits(self, design: Design, size: int) -> bool:
         """Whether its arrays are those of a model whose cells have so many values."""
-        variants, detector = [each.variant for each in self.good], self.detector
-        shapes = list[tuple[Matrix, tuple[int, ...]]]()
-        shapes += [(each.signatures, (len(each.photos), 2, size)) for each in self.defective]
-        shapes += [(each.directions, (len(each.strengths), size)) for each in variants]
-        shapes += [(each.gate.weights, (2, size)) for each in variants if each.gate]
-        shapes += [(detector.filters, (len(detector.bars), size))] if detector else []
-        return bool(detector) == bool(self.defective) and all(m.shape == s for m, s in shapes)
+        if not isinstance(design, Patches):
+            return not (self.lessons or self.detector)
+        return (
+            all(each.fits(size) for each in self.defective)
+            and all(each.variant.fits(design, size) for each in self.good)
+            and bool(self.detector) == bool(self.defective)
+            and (not self.detector or self.detector.fits(size))
+        )
 
     def open(self) -> Lessons:
         defects = [(each.kind, each.signatures.array()) for each in self.defective]

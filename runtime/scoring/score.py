@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from .geometry import FittedDensity
 from .kinds import Patches
 from .lessons import NO_LESSONS, TAUGHT, Explained, Lessons
 from .lessons.defects import Match
+from .lessons.tints import Tint
 from .lessons.variants import OpenVariant, Scale
 from .manifold import Manifold, Placement, Rebuilt
 from .parts.base import Finding, Judge, Part
@@ -99,8 +99,9 @@ class Score:
     def __call__(
         self, values: Array, watch: Stopwatch | None = None, lessons: Lessons = NO_LESSONS
     ) -> Scores:
-        """`values` is B prepared frames, stacked."""
-        return self.judge(self.manifold.rebuild(values, watch), lessons, watch)
+        """`values` is B prepared frames, stacked. Models that can be taught take one at a time."""
+        values, tint = lessons.untinted(values)
+        return self.judge(self.manifold.rebuild(values, watch), lessons, watch, tint)
 
     def of_samples(self, values: Array) -> tuple[Floats, Floats]:
         """(B, 3) terms, the whole score if there is no other part or lesson, and the residuals."""
@@ -122,18 +123,23 @@ class Score:
         return terms, samples + added[:, None], np.sqrt(squares)
 
     @np.errstate(all="ignore")  # an overflow ends as a score that is not finite
-    def judge(self, rebuilt: Rebuilt, lessons: Lessons, watch: Stopwatch | None = None) -> Scores:
+    def judge(
+        self,
+        rebuilt: Rebuilt,
+        lessons: Lessons,
+        watch: Stopwatch | None = None,
+        tint: Tint | None = None,
+    ) -> Scores:
+        """`tint` is the one that was undone in the frame's pixels."""
         if not (lessons.variants or lessons.finder):
             return self._scores(self.manifold.shortlisted(rebuilt, watch))
-        explained = list(map(lessons.explain, rebuilt.residual, rebuilt.residual_norm))
-
-        def unexplained(residual: Floats) -> Floats:
-            return np.array(list(map(Explained.left_of, explained, residual)))
-
-        rebuilt = replace(rebuilt, residual_norm=np.array([each.norm for each in explained]))
-        scores = self._scores(self.manifold.shortlisted(rebuilt, watch, unexplained))
-        frames = map(partial(_with_lessons, lessons), scores.frames, scores.samples, explained)
-        return replace(scores, frames=list(frames))
+        explained = lessons.explain(rebuilt, self.manifold.design, tint)
+        placed = self.manifold.shortlisted(
+            explained.rebuilt, watch, lambda residual: explained.left_of(residual[0])[None]
+        )
+        scores = self._scores(placed)
+        (frame,), (samples,) = scores.frames, scores.samples
+        return replace(scores, frames=[_with_lessons(lessons, frame, samples, explained)])
 
     def _scores(self, placed: Placement) -> Scores:
         terms, samples, residual = self.of_placed(placed)
@@ -156,9 +162,14 @@ def _with_lessons(
 ) -> FrameScore:
     if explained.variant:
         frame = _rescaled(frame, samples, explained.variant)
+    return with_defects(frame, lessons, explained)
+
+
+def with_defects(frame: FrameScore, lessons: Lessons, explained: Explained) -> FrameScore:
     if not lessons.finder:
         return frame
-    finding, match = lessons.finder(explained.worst, len(samples))
+    count = explained.rebuilt.residual_norm.size
+    finding, match = lessons.finder(explained.worst, frame.parts, count)
     return FrameScore(frame.gpnd, frame.findings | {TAUGHT: finding}, match)
 
 

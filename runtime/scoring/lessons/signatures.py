@@ -8,7 +8,7 @@ import numpy as np
 from ...arrays import Array, Floats
 
 WHOLE, WORST = 0, 1  # a signature's rows: the mean residual of all cells, and of the worst few
-_SEARCHED, _SUMMARISED = 64, 8  # cells
+_SEARCHED, _SUMMARISED = 32, 8  # cells
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class WorstCells:
     residual: Floats  # (C, m)
     log_norm: Floats  # (C,)
     signature: Floats  # (2, m)
+    variant: int = 0  # the number of the variant that took out what its good frames have in common
 
     @classmethod
     def of(cls, residual: Floats, norm: Floats) -> Self:

@@ -1,5 +1,6 @@
 """Teaching good parts, and the lessons that are refused."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -24,6 +25,40 @@ def test_a_variant_passes_its_defects_do_not_and_old_parts_score_as_ever(knows_v
         assert passed(taught, drawn(2, defect, 1, resupplied)) == 0
     for photo in drawn(1) + drawn(1, "stain"):
         assert taught.score(photo).log_density == pytest.approx(scorer.score(photo).log_density)
+
+
+def _in_another_colour(photo):
+    return stamped((photo * [0.85, 1.12, 1]).clip(0, 255).astype(np.uint8))
+
+
+def _with_a_patch_of_the_old_colour(photo):
+    patched = resupplied(photo)
+    patched[230:270, 220:260] = photo[230:270, 220:260]
+    return patched
+
+
+def _stamped_twice(photo):
+    return np.roll(stamped(np.roll(resupplied(photo), -150, axis=0)), 150, axis=0)
+
+
+@pytest.mark.parametrize(
+    "fault", [_in_another_colour, _with_a_patch_of_the_old_colour, _stamped_twice]
+)
+def test_a_tint_and_a_stamp_excuse_only_themselves(knows_variant, fault):
+    taught = Scorer(knows_variant.folder)
+    variant = taught.calibration.taught.good[0].variant
+    assert variant.stamp and variant.tint.gains == pytest.approx([1 / 0.85, 1, 1 / 1.1], rel=0.05)
+    assert passed(taught, drawn(3, None, 1, fault)) == 0
+
+
+def test_a_rough_variant_is_taught_with_a_warning(knows_variant, scorer, site):
+    def rough(photo):
+        grain = cv2.blur(np.random.default_rng(photo.sum()).normal(0, 40, photo.shape[:2]), (1, 9))
+        return (photo + grain[..., None]).clip(0, 255).astype(np.uint8)
+
+    new = calibrate(scorer, site, teach_good=drawn(2, change=rough), dry_run=True, force=True)
+    warned = ["all over" in str(each.findings) for each in (new, knows_variant.assessment)]
+    assert warned == [True, False]
 
 
 def test_later_photos_add_to_their_variant_or_make_another(knows_variant, site, tmp_path):
@@ -72,6 +107,13 @@ def test_a_taught_defect_cannot_be_taught_as_good(knows_tarnish, site, seed, cau
         calibrate(
             Scorer(knows_tarnish.folder), site, teach_good=drawn(4, FAINT, seed), dry_run=True
         )
+
+
+def test_a_colour_taught_as_defective_cannot_be_taught_as_good(patch_model, site, tmp_path):
+    scorer = copy_of(patch_model, tmp_path)
+    calibrate(scorer, site, teach_defective={"wrong lot": drawn(1, change=resupplied)})
+    with pytest.raises(CalibrationError, match=r"look like .* \(wrong lot\)"):
+        calibrate(scorer, site, teach_good=drawn(2, None, 1, resupplied))
 
 
 def test_a_taught_variant_cannot_be_taught_as_defective(knows_variant, site):
