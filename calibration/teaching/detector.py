@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from runtime.arrays import Floats
 from runtime.model.calibration import Teaching
@@ -82,7 +81,7 @@ def _span(defective: Floats, good: Floats) -> Floats:
     """
     covariance, identity = np.cov(good, rowvar=False, dtype=np.float32), np.eye(good.shape[1])
     root = np.linalg.cholesky(covariance + max(covariance.diagonal().mean(), 1e-6) * identity)
-    whitener = solve_triangular(root, identity, lower=True)
+    whitener = np.linalg.inv(root)
     looks = unit((defective - good.mean(axis=0)) @ whitener.T)
     return np.asarray(np.linalg.svd(looks, full_matrices=False)[2][:_SPAN] @ whitener)
 

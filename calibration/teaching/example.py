@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from runtime.arrays import Array, Floats
 from runtime.explain.text import printable
@@ -31,17 +32,25 @@ class Example:
     samples: Array  # of the working image, as it was taken
     read: Callable[[], Array]  # the whole of it, which need not stay in memory
     manifold: Manifold
-    parts: dict[str, float]  # of its score before this teaching
+    untaught: FrameScore
+    _latest: dict[Tint | None, Rebuilt]  # one entry, which is shared with its copies
+    parts: dict[str, float] = field(default_factory=dict)  # of its score before this teaching
     tint: Tint | None = None  # that is undone in `rebuilt`
-    # By tint, and shared with its copies:
-    _rebuilt: dict[Tint | None, Rebuilt] = field(default_factory=dict)
-    _untaught: dict[Tint | None, FrameScore] = field(default_factory=dict)
 
     @classmethod
     def of(cls, frame: Prepared, kind: str, score: Score, earlier: Lessons) -> Self:
-        values, names = frame.values, (frame.source, printable(kind))
-        known_by = fingerprint(frame.digest, thumbnail(values))
-        new = cls(*names, known_by, samples_of(values), lambda: values, score.manifold, {})
+        values = frame.values
+        rebuilt = score.manifold.rebuild(values[None])
+        new = cls(
+            source=frame.source,
+            kind=printable(kind),
+            fingerprint=fingerprint(frame.digest, thumbnail(values)),
+            samples=samples_of(values),
+            read=lambda: values,
+            manifold=score.manifold,
+            untaught=score.judge(rebuilt, NO_LESSONS).frames[0],
+            _latest={None: _with_x_as(np.float16, rebuilt)},
+        )
         return replace(new.seen_by(earlier), parts=new.parts_under(score, earlier))
 
     def without(self, tint: Tint | None) -> Self:
@@ -52,10 +61,12 @@ class Example:
 
     @property
     def rebuilt(self) -> Rebuilt:
-        if self.tint not in self._rebuilt:
+        """Its x is in half precision, since many photos are held at once."""
+        if self.tint not in self._latest:
             values = self.tint.undone(self.read()) if self.tint else self.read()
-            self._rebuilt[self.tint] = self.manifold.rebuild(values[None])
-        return self._rebuilt[self.tint]
+            self._latest.clear()
+            self._latest[self.tint] = _with_x_as(np.float16, self.manifold.rebuild(values[None]))
+        return self._latest[self.tint]
 
     @cached_property
     def signature(self) -> Floats:
@@ -78,18 +89,20 @@ class Example:
 
     def judged(self, score: Score, lessons: Lessons) -> FrameScore:
         """Teaching judges each photo many times. Unless it is of a variant, little changes."""
-        seen, explained = self.seen_by(lessons), self.explained(lessons)
-        if explained.variant:
-            return score.judge(seen.rebuilt, lessons, tint=seen.tint).frames[0]
-        if seen.tint not in self._untaught:
-            self._untaught[seen.tint] = score.judge(seen.rebuilt, NO_LESSONS).frames[0]
-        return with_defects(self._untaught[seen.tint], lessons, explained)
+        seen = self.seen_by(lessons)
+        if not lessons.variant_of(seen.signature, seen.tint):
+            return with_defects(self.untaught, lessons, self._unexplained)
+        return score.judge(_with_x_as(np.float32, seen.rebuilt), lessons, tint=seen.tint).frames[0]
 
     def parts_under(self, score: Score, lessons: Lessons) -> dict[str, float]:
         return self.judged(score, lessons).parts
 
     def score_under(self, score: Score, lessons: Lessons) -> float:
         return sum(self.parts_under(score, lessons).values())
+
+
+def _with_x_as(dtype: DTypeLike, rebuilt: Rebuilt) -> Rebuilt:
+    return replace(rebuilt, x=rebuilt.x.astype(dtype))
 
 
 def by_kind(examples: Sequence[Example]) -> dict[str, list[Example]]:

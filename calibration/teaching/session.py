@@ -82,9 +82,10 @@ class Request:
         examples = map(self.shelf.examples, (site, self.good.new, self.defective.new))
         course = Course(scorer.formula, scorer.calibration.taught, *examples)
         taught = scorer.under(scorer.calibration.with_teaching(new := course.learn()))
+        held_out = course.held_out_scores()
         sample = Sample.of(taught, *self.frames, self.count_near_copies)
         sample.findings += self.good.findings + self.defective.findings
-        return Session(self, course, new, taught, sample, course.held_out_scores())
+        return Session(self, course, new, taught, sample, held_out)
 
 
 @dataclass(frozen=True)

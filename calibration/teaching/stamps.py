@@ -80,7 +80,8 @@ class StampLearner:
 
     @cached_property
     def _ground(self) -> tuple[Matrix, Matrix]:
-        mean = np.divide(sum(each.rebuilt.x[0] for each in self.site), len(self.site))
+        cells = (each.rebuilt.x[0].astype(np.float32) for each in self.site)
+        mean = np.divide(sum(cells), len(self.site))
         looks = np.linalg.eigh(mean.T @ mean)[1][:, -_GROUND_RANK:]
         return Matrix.of(mean @ looks), Matrix.of(looks.T)
 
