@@ -16,8 +16,8 @@ from runtime.scoring.score import Score
 
 from .detector import fit_detector
 from .example import Example, by_kind, folds
-from .tints import find_tint
-from .variants import VariantLearner
+from .good.tints import find_tint
+from .good.variants import VariantLearner
 
 MOST_SITE_PHOTOS = 64  # are held in memory, and more add little
 _FOLDS = 5

@@ -104,8 +104,9 @@ def test_names_stay_text_and_nothing_is_loaded(opened, tab):
 
 
 def lesson(number):
-    photos, signatures = [Fingerprint(digest="")], Matrix.of(np.ones((1, 2, 3)))
-    return DefectLesson(kind=f"{LONG}{number}", photos=photos, signatures=signatures)
+    photos, ones = [Fingerprint(digest="")], Matrix.of(np.ones((1, 2, 3)))
+    kind = f"{LONG}{number}"
+    return DefectLesson(kind=kind, photos=photos, signatures=ones, cells=ones, parts=[{}])
 
 
 def fullest():

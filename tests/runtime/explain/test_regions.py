@@ -1,5 +1,7 @@
 """Defects anywhere in real frames: corners, every offset, masks, and between tiles."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
@@ -33,10 +35,9 @@ def assert_found(result, x, y):
 
 
 @pytest.fixture(scope="module")
-def wide(tmp_path_factory):
-    return Scorer(
-        build([sheet(seed) for seed in range(40)], tmp_path_factory.mktemp("wide"), **QUICK)
-    )
+def wide(shared):
+    sheets = [sheet(seed) for seed in range(40)]
+    return Scorer(shared("wide", partial(build, sheets, **QUICK)) / "model")
 
 
 def test_sound_sheets_pass(wide):

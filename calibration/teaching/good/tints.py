@@ -10,7 +10,7 @@ from runtime.inputs.resizing import WHITE
 from runtime.scoring.lessons.matrix import Matrix
 from runtime.scoring.lessons.tints import Tint, colours_of, shares, tint_of
 
-from .example import Example, spaced
+from ..example import Example, spaced
 from .gates import boundary
 
 _TRIED = 3  # photos, which pass the networks once for each way to undo the tint

@@ -10,7 +10,7 @@ from runtime.scoring.lessons.signatures import WHOLE, WORST
 from runtime.scoring.lessons.variants import Gate
 from runtime.scoring.outliers import spread
 
-from .example import Example
+from ..example import Example
 
 _APART = 5  # spreads of the other good photos
 _WAY = {WHOLE: 1 / 2, WORST: 1 / 3}  # from those to the variant, whose worst cells vary more

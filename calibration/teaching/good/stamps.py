@@ -12,7 +12,7 @@ from runtime.scoring.lessons.matrix import Matrix, unit
 from runtime.scoring.lessons.stamps import OpenStamp, Stamp, answers, best_match, moved, on_grid
 from runtime.scoring.outliers import spread
 
-from .example import Example
+from ..example import Example
 
 _WORST = 8  # cells, whose mean is a photo's peak
 _APART = 3  # spreads of the site's peaks; a fainter stamp is left to the directions

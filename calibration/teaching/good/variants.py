@@ -16,9 +16,9 @@ from runtime.scoring.lessons.variants import MARKS, OpenVariant, Scale, Variant
 from runtime.scoring.outliers import spread
 from runtime.scoring.score import Score
 
-from .example import Example, folds
+from ..example import Example, folds
+from ..scales import as_columns, fit_scales
 from .gates import find_gate
-from .scales import as_columns, fit_scales
 from .stamps import StampLearner
 
 _MOST_DIRECTIONS, _MOST_SHARE = 32, 0.2  # of a cell's m values; the rest are left to find defects
