@@ -39,7 +39,7 @@ def plain_recipe(networks: torch.nn.Module, scorer: Scorer, frames: Array) -> Fl
     columns = [torch.autograd.grad(row.sum(), probe, retain_graph=True)[0] for row in pulled.T]
     jacobians, design = torch.stack(columns, dim=2).numpy(), scorer.design
     pair = x.numpy(), y.detach().numpy()
-    residuals = design.scoring.weighting.residual(*pair, design.preprocessing.shape)
+    residuals = design.residual(*pair)
     for latent, jacobian, r in zip(z.detach().numpy(), jacobians, residuals, strict=True):
         u, s, _ = np.linalg.svd(jacobian, full_matrices=False)
         rho, fit = max(np.linalg.norm(r - u @ (u.T @ r)), density.rho_floor), density.residual
