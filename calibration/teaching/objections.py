@@ -115,16 +115,20 @@ def erasing_defects(course: Course, new: Teaching) -> list[Finding]:
 
 
 def rejected_by_lessons(good: Sequence[Scored]) -> list[Finding]:
-    """Most of the photos to teach as good fail only because they look like taught defects."""
-    only = [
+    """The taught defects' own score rejects most of the photos to teach as good.
+
+    That score counts only where it is the lower one, and `taught` is then below 0.
+    """
+    alike = [
         each
         for each in good
-        if not passes(score := each.result.log_density, gamma := each.result.gamma)
-        and passes(score - each.result.parts.get(TAUGHT, 0), gamma)
+        if not passes(each.result.log_density, each.result.gamma)
+        and each.result.parts.get(TAUGHT, 0) < 0
     ]
-    kinds = ", ".join(dict.fromkeys(each.result.resembles or "unnamed" for each in only))
-    message = f"{len(only)} photos to teach as good look like taught defects ({kinds})"
-    return [Finding(message, tuple(each.source for each in only))] * (2 * len(only) > len(good))
+    kinds = ", ".join(dict.fromkeys(filter(None, (each.result.resembles for each in alike))))
+    message = f"{len(alike)} photos to teach as good look like taught defects"
+    finding = Finding(f"{message} ({kinds or 'unnamed'})", tuple(each.source for each in alike))
+    return [finding] * (2 * len(alike) > len(good))
 
 
 def excused_defects(
